@@ -1,4 +1,4 @@
-/* What the lanes of a warp do together: shuffles, votes, matches and __syncwarp.
+/* What the lanes of a warp do together: shuffles, votes, matches, reductions and __syncwarp.
  *
  * Each op's first input is the value that a lane offers, and its last is the mask of the lanes that
  * it waits for. They need not be at the same op, only at one of the same kind with the same mask.
@@ -18,6 +18,14 @@ typedef enum {
     MATCH_ANY,
     MATCH_ALL,
     SYNCHRONISE,
+    REDUCE_ADD,
+    REDUCE_AND,
+    REDUCE_OR,
+    REDUCE_XOR,
+    REDUCE_MIN,
+    REDUCE_MAX,
+    REDUCE_MIN_SIGNED,
+    REDUCE_MAX_SIGNED,
 } Collective;
 
 enum { WORK_OF_QUICK_MEETING = 6, WORK_OF_MEETING = 40 }; /* in a replay */
@@ -97,6 +105,40 @@ static Lanes tally(Collective kind, const Meeting *meeting, unsigned lane) {
     }
 }
 
+static uint32_t combine(Collective kind, uint32_t a, uint32_t b) {
+    switch (kind) {
+    case REDUCE_ADD: return a + b;
+    case REDUCE_AND: return a & b;
+    case REDUCE_OR: return a | b;
+    case REDUCE_XOR: return a ^ b;
+    case REDUCE_MIN: return a < b ? a : b;
+    case REDUCE_MAX: return a > b ? a : b;
+    case REDUCE_MIN_SIGNED: return (int32_t)a < (int32_t)b ? a : b;
+    default: return (int32_t)a > (int32_t)b ? a : b;
+    }
+}
+
+static uint32_t reduce(Collective kind, const Meeting *meeting, Lanes members) {
+    if (!members) return 0;
+    uint32_t total = (uint32_t)meeting->offers[first_lane(members)];
+    EACH_BIT(lane, members & (members - 1))
+        total = combine(kind, total, (uint32_t)meeting->offers[lane]);
+    return total;
+}
+
+/* Neighbours that name the same lanes share one computation. */
+static void complete_reduction(const Warp *warp, const Op *op, Lanes lanes,
+                               const Meeting *meeting) {
+    uint32_t *result = warp_row(warp, op->slots[0]), total = 0;
+    Lanes reduced = 0;
+    EACH_BIT(lane, lanes) {
+        Lanes members = meeting->members[lane] & meeting->present;
+        if (members != reduced) total = reduce(op->mode, meeting, members);
+        reduced = members;
+        result[lane] = total;
+    }
+}
+
 static void tell(Warp *warp, const Op *op, Lanes lanes, MeetingEvent event) {
     Observer *observer = observer_of(warp->grid);
     event.at = observed_event(warp, op, lanes);
@@ -125,6 +167,7 @@ static void complete(Warp *warp, const Op *op, Lanes lanes, const Meeting *meeti
     if (warp->grid->observation) tell_met(warp, op, lanes, meeting);
     if (is_shuffle(op->mode)) return complete_shuffle(warp, op, lanes, meeting);
     if (op->mode == SYNCHRONISE) return;
+    if (op->mode >= REDUCE_ADD) return complete_reduction(warp, op, lanes, meeting);
     EACH_BIT(lane, lanes) {
         Lanes result = tally(op->mode, meeting, lane);
         for (unsigned index = 0; index < op->outputs; index++)
@@ -277,6 +320,15 @@ static void decode_match(Decoder *decoder) {
         OP_COLLECTIVE;
 }
 
+static void decode_redux(Decoder *decoder) {
+    Slot result = operand_write(decoder, operand_at(decoder, 0), PTX_B32);
+    Slot value = operand_read(decoder, operand_at(decoder, 1), PTX_B32);
+    Collective kind = REDUCE_ADD + form_choice(decoder, "add and or xor min max");
+    if (kind >= REDUCE_MIN && decoder->base.type == PTX_S32) kind += REDUCE_MIN_SIGNED - REDUCE_MIN;
+    decoder->base.mode = kind;
+    EMIT(decoder, run_collective, 1, result, value, read_members(decoder, 2))->role = OP_COLLECTIVE;
+}
+
 static void decode_syncwarp(Decoder *decoder) {
     decoder->base.mode = SYNCHRONISE;
     EMIT(decoder, run_syncwarp, 0, read_members(decoder, 0))->role = OP_COLLECTIVE;
@@ -287,6 +339,8 @@ const Form collective_forms[] = {
     {"vote", T(PRED), "..?", "all any uni", "sync", .decode = decode_vote},
     {"vote", T(B32), "..?", "ballot", "sync", .decode = decode_vote},
     {"match", T(B32) | T(B64), "...", "any all", "sync", .decode = decode_match},
+    {"redux", T(U32) | T(S32), "...", "add min max", "sync", .decode = decode_redux},
+    {"redux", T(B32), "...", "and or xor", "sync", .decode = decode_redux},
     {"bar", 0, ".", "warp", "sync", .decode = decode_syncwarp},
     {"activemask", T(B32), ".", .decode = decode_activemask},
     {0},

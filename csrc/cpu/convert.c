@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "cpu/decoder.h"
-#include "cpu/real.h"
+#include "cpu/half.h"
 
 static uint64_t greatest(unsigned bits, bool is_signed) {
     return UINT64_MAX >> (64 - bits + is_signed);
@@ -67,11 +67,30 @@ static uint64_t real_to_real(const Scalars *in) {
     return real_result(in->op, source_value(in));
 }
 
-static uint64_t real_to_finite_half(const Scalars *in) {
-    enum { GREATEST_HALF = 65504 };
-    double value = source_value(in);
-    return real_result(in->op,
-                       fabs(value) > GREATEST_HALF ? copysign(GREATEST_HALF, value) : value);
+enum { MODE_RELU = 1, MODE_FINITE = 2 };
+
+/* From f32 to 16 bits. Of two sources, the first gives the upper half. */
+static uint64_t floats_to_halves(const Scalars *in) {
+    const Op *op = in->op;
+    PtxType type = real_element(op->type);
+    uint64_t packed = 0;
+    for (unsigned index = 0; index < op->inputs; index++) {
+        uint64_t bits = index ? in->b : in->a;
+        double value = real_value(op->flush ? real_flush(bits, PTX_F32) : bits, PTX_F32);
+        if (op->mode & MODE_RELU) value = real_rectify(value);
+        if (op->mode & MODE_FINITE && fabs(value) > real_greatest(type))
+            value = copysign(real_greatest(type), value);
+        packed = packed << 16 | real_round(value, type, op->rounding);
+    }
+    return packed;
+}
+
+/* A tf32 is an f32 whose last 13 bits are 0. Ties go away from zero. */
+static inline uint32_t round_to_tf32(uint32_t bits, bool stays_finite) {
+    enum { LAST_PLACE = 1 << 13, EXPONENT = 0x7f800000 };
+    bool is_finite = (bits & EXPONENT) != EXPONENT;
+    uint32_t rounded = (bits + (is_finite ? LAST_PLACE / 2 : 0)) & -(uint32_t)LAST_PLACE;
+    return stays_finite && (rounded & EXPONENT) == EXPONENT ? rounded - LAST_PLACE : rounded;
 }
 
 static uint64_t real_to_whole_real(const Scalars *in) {
@@ -94,19 +113,33 @@ UNARY(nearest_f32, uint32_t, float, float_result(rintf(a)))
 UNARY(truncate_f32, uint32_t, float, float_result(truncf(a)))
 UNARY(floor_f32, uint32_t, float, float_result(floorf(a)))
 UNARY(clamp_f32, float, float, a > 1 ? 1 : a > 0 ? a : 0)
+UNARY(f16_to_f32, uint32_t, uint32_t, float_result(f16_to_float(a)))
+UNARY(bf16_to_f32, uint32_t, uint32_t, a << 16)
+UNARY(f32_to_f16, uint32_t, float, float_to_f16(a))
+UNARY(f32_to_bf16, uint32_t, float, float_to_bf16(a))
+BINARY(f32_to_f16x2, uint32_t, float, float, float_to_f16(a) << 16 | float_to_f16(b))
+BINARY(f32_to_bf16x2, uint32_t, float, float, float_to_bf16(a) << 16 | float_to_bf16(b))
+UNARY(f32_to_tf32, uint32_t, uint32_t, round_to_tf32(a, false))
+UNARY(f32_to_finite_tf32, uint32_t, uint32_t, round_to_tf32(a, true))
 
 static void decode_convert(Decoder *decoder) {
     const Form *form = decoder->form;
-    Slot from = operand_read_narrow(decoder, operand_at(decoder, 1), decoder->base.source_type);
-    Slot to = operand_write_wide(decoder, operand_at(decoder, 0), decoder->base.type);
+    size_t count = decoder->statement->operands.count;
+    Slot slots[3] = {0};
+    for (size_t index = 1; index < count; index++)
+        slots[index] =
+            operand_read_narrow(decoder, operand_at(decoder, index), decoder->base.source_type);
+    slots[0] = operand_write_wide(decoder, operand_at(decoder, 0), decoder->base.type);
+    decoder->base.mode = (form_has(decoder, "relu") ? MODE_RELU : 0) |
+                         (form_has(decoder, "satfinite") ? MODE_FINITE : 0);
     if (form->scalar) {
-        emit_scalar(decoder, form->scalar, SLOT_LIST(to, from));
+        emit_scalar(decoder, form->scalar, slots, count);
     } else if (form->rows[0]) {
-        EMIT_ROWS(decoder, form->rows, to, from);
+        emit_op(decoder, NULL, 1, slots, count)->rows = form->rows[decoder->variant];
     } else {
         bool widens = ptx_type_size(decoder->base.type) > ptx_type_size(decoder->base.source_type);
-        PtxType whole = slot_kind(from) == ROW_64 ? PTX_B64 : PTX_B32;
-        move_resize(decoder, to, from, widens ? decoder->base.source_type : whole);
+        PtxType whole = slot_kind(slots[1]) == ROW_64 ? PTX_B64 : PTX_B32;
+        move_resize(decoder, slots[0], slots[1], widens ? decoder->base.source_type : whole);
     }
 }
 
@@ -156,6 +189,8 @@ static void decode_pack(Decoder *decoder) {
 #define WHOLE_ROUNDINGS "rni rzi rmi rpi"
 #define CVT(to, from, one_of, optional, ...)                                                       \
     { "cvt", to, "..", one_of, optional, from, .decode = decode_convert, __VA_ARGS__ }
+#define CVT_PAIR(to, one_of, optional, ...)                                                        \
+    { "cvt", to, "...", one_of, optional, T(F32), .decode = decode_convert, __VA_ARGS__ }
 
 const Form convert_forms[] = {
     CVT(T_INTEGER, T_INTEGER, NULL, NULL, .scalar = NULL),
@@ -170,12 +205,23 @@ const Form convert_forms[] = {
     CVT(T(F32), T(F32), "rzi", NULL, .rows = VARIANTS(truncate_f32)),
     CVT(T(F32), T(F32), "rmi", NULL, .rows = VARIANTS(floor_f32)),
     CVT(T(F32), T(F32), "sat", NULL, .rows = VARIANTS(clamp_f32)),
+    CVT(T(F32), T(F16), NULL, NULL, .rows = VARIANTS(f16_to_f32)),
+    CVT(T(F32), T(BF16), NULL, ROUNDINGS, .rows = VARIANTS(bf16_to_f32)),
+    CVT(T(F16), T(F32), "rn", NULL, .rows = VARIANTS(f32_to_f16)),
+    CVT(T(BF16), T(F32), "rn", NULL, .rows = VARIANTS(f32_to_bf16)),
+    CVT_PAIR(T(F16X2), "rn", NULL, .rows = VARIANTS(f32_to_f16x2)),
+    CVT_PAIR(T(BF16X2), "rn", NULL, .rows = VARIANTS(f32_to_bf16x2)),
+    /* No register can be a tf32, so to the parser that is a modifier like any other. */
+    {"cvt", T(F32), "tt", "rna", "tf32", .rows = VARIANTS(f32_to_tf32)},
+    {"cvt", T(F32), "tt", "rna", "tf32 satfinite", .rows = VARIANTS(f32_to_finite_tf32)},
     CVT(T_INTEGER, T_INTEGER, "sat", NULL, .scalar = integer_saturated),
     CVT(REAL, T_INTEGER, ROUNDINGS, "ftz sat", .scalar = integer_to_real),
     CVT(T_INTEGER, REAL, WHOLE_ROUNDINGS, "ftz sat", .scalar = real_to_integer),
     CVT(REAL, REAL, WHOLE_ROUNDINGS, "ftz sat", .scalar = real_to_whole_real),
     CVT(REAL, REAL, NULL, ROUNDINGS " ftz sat", .scalar = real_to_real),
-    CVT(T(F16), T(F32), "satfinite", "rn rz", .scalar = real_to_finite_half),
+    CVT(T(BF16), T(F32), ROUNDINGS, "ftz", .scalar = floats_to_halves),
+    CVT(T(F16) | T(BF16), T(F32), "rn rz", "relu satfinite", .scalar = floats_to_halves),
+    CVT_PAIR(T(F16X2) | T(BF16X2), "rn rz", "relu satfinite", .scalar = floats_to_halves),
     {"cvt", T_INTEGER, "...?", "pack", "sat b32 u2 s2 u4 s4", T(S32) | T(B32),
      .decode = decode_pack},
     {0},

@@ -50,6 +50,7 @@ typedef struct { /* NOLINT(*.Padding): the fields are in the order that reads be
 extern const Form load_forms[], atomic_forms[], barrier_forms[], bits_forms[], branch_forms[],
     call_forms[], collective_forms[], compare_forms[], convert_forms[], floating_forms[],
     integer_forms[], move_forms[];
+extern const Form cache_forms[], extreme_forms[], half_forms[];
 
 /* Where a variable of the function being decoded is kept. */
 typedef struct {

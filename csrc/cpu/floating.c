@@ -1,4 +1,4 @@
-/* Floating-point arithmetic. The host's IEEE 754 operations give the exact results, in its own
+/* Arithmetic on f32 and f64. The host's IEEE 754 operations give the exact results, in its own
  * rounding modes. The .approx instructions give more digits than a GPU does. */
 #include <fenv.h>
 #include <math.h>
@@ -10,19 +10,6 @@
 #define SIGN_32 0x80000000u
 #define SIGN_64 0x8000000000000000u
 
-/* min and max ignore one NaN, and put -0 below +0. */
-#define EXTREMES(Real, Bits, bits_of, result_of)                                                   \
-    static inline Bits least_##Real(Real a, Real b) {                                              \
-        Bits chosen = result_of(a < b || b != b ? a : b);                                          \
-        return a == b ? bits_of(a) | bits_of(b) : chosen;                                          \
-    }                                                                                              \
-    static inline Bits greatest_##Real(Real a, Real b) {                                           \
-        Bits chosen = result_of(a > b || b != b ? a : b);                                          \
-        return a == b ? bits_of(a) & bits_of(b) : chosen;                                          \
-    }
-EXTREMES(float, uint32_t, float_bits, float_result)
-EXTREMES(double, uint64_t, double_bits, double_bits)
-
 BINARY(add_f32, uint32_t, float, float, float_result(a + b))
 BINARY(sub_f32, uint32_t, float, float, float_result(a - b))
 BINARY(mul_f32, uint32_t, float, float, float_result(a *b))
@@ -32,8 +19,6 @@ UNARY(rcp_f32, uint32_t, float, float_result(1 / a))
 UNARY(sqrt_f32, uint32_t, float, float_result(sqrtf(a)))
 UNARY(neg_f32, uint32_t, float, float_result(-a))
 UNARY(abs_f32, uint32_t, float, float_result(fabsf(a)))
-BINARY(min_f32, uint32_t, float, float, least_float(a, b))
-BINARY(max_f32, uint32_t, float, float, greatest_float(a, b))
 BINARY(copysign_f32, uint32_t, uint32_t, uint32_t, (a & SIGN_32) | (b & ~SIGN_32))
 UNARY(flush_f32, uint32_t, uint32_t, a & 0x7f800000 ? a : a & SIGN_32)
 UNARY(saturate_f32, float, float, a > 1 ? 1 : a > 0 ? a : 0)
@@ -47,8 +32,6 @@ UNARY(rcp_f64, double, double, 1 / a)
 UNARY(sqrt_f64, double, double, sqrt(a))
 UNARY(neg_f64, double, double, -a)
 UNARY(abs_f64, double, double, fabs(a))
-BINARY(min_f64, uint64_t, double, double, least_double(a, b))
-BINARY(max_f64, uint64_t, double, double, greatest_double(a, b))
 BINARY(copysign_f64, uint64_t, uint64_t, uint64_t, (a & SIGN_64) | (b & ~SIGN_64))
 
 /* .ftz also flushes what only the coarse steps of denormals round up to the least normal number.
@@ -98,45 +81,15 @@ void floating_emit(Decoder *decoder, RowFunction *rows, Slot *slots, size_t coun
     if (base->saturate) EMIT_ROWS(decoder, saturate_rows, slots[0], slots[0]);
 }
 
-/* Applies `function` in double precision, to each half of an f16x2. That rounds halves correctly
- * too, since a double holds their exact sums and products. */
-static uint64_t through_doubles(const Scalars *in, double (*function)(double, double, double)) {
-    const Op *op = in->op;
-    PtxType type = op->type == PTX_F16X2 ? PTX_F16 : op->type;
-    uint64_t packed = 0;
-    for (unsigned shift = 0; shift < type_bits(op->type); shift += type_bits(type)) {
-        uint64_t bits[] = {in->a >> shift, in->b >> shift, in->c >> shift};
-        double values[3];
-        for (int index = 0; index < 3; index++)
-            values[index] =
-                real_value(op->flush ? real_flush(bits[index], type) : bits[index], type);
-        double value = function(values[0], values[1], values[2]);
-        if (op->saturate) value = real_saturate(value);
-        packed |= (op->flush ? real_round_flushed : real_round)(value, type, ROUND_NEAREST)
-                  << shift;
-    }
-    return packed;
-}
-
-#define THROUGH_DOUBLES(name, expression)                                                          \
-    static double name##_double(double a, double b, double c) {                                    \
-        (void)b;                                                                                   \
-        (void)c;                                                                                   \
-        return (expression);                                                                       \
-    }                                                                                              \
+#define THROUGH_DOUBLE(name, expression)                                                           \
     static uint64_t name(const Scalars *in) {                                                      \
-        return through_doubles(in, name##_double);                                                 \
+        const Op *op = in->op;                                                                     \
+        double a = real_value(op->flush ? real_flush(in->a, op->type) : in->a, op->type);          \
+        return (op->flush ? real_round_flushed : real_round)(expression, op->type, ROUND_NEAREST); \
     }
-THROUGH_DOUBLES(add_any, a + b)
-THROUGH_DOUBLES(sub_any, a - b)
-THROUGH_DOUBLES(mul_any, (a * b))
-THROUGH_DOUBLES(fma_any, (a * b) + c)
-THROUGH_DOUBLES(neg_any, -a)
-THROUGH_DOUBLES(abs_any, fabs(a))
-THROUGH_DOUBLES(rcp_any, 1 / a)
-THROUGH_DOUBLES(rsqrt_any, 1 / sqrt(a))
-THROUGH_DOUBLES(ex2_any, exp2(a))
-THROUGH_DOUBLES(tanh_any, tanh(a))
+THROUGH_DOUBLE(rcp_any, 1 / a)
+THROUGH_DOUBLE(rsqrt_any, 1 / sqrt(a))
+THROUGH_DOUBLE(tanh_any, tanh(a))
 
 /* The .approx.ftz.f64 instructions look at, and give, only the upper 32 bits. */
 static uint64_t upper_word(const Scalars *in, ScalarFunction *function) {
@@ -165,9 +118,8 @@ static uint64_t test_class(const Scalars *in) {
 
 #define ROUNDINGS "rn rz rm rp"
 #define ARITHMETIC(name, function, operands)                                                       \
-    {name, T(F32), operands, NULL, ROUNDINGS " ftz sat", .rows = VARIANTS(function##_f32)},        \
-        {name, T(F64), operands, NULL, ROUNDINGS, .rows = VARIANTS(function##_f64)}, {             \
-        name, T_HALF, operands, NULL, "rn ftz sat", .scalar = function##_any                       \
+    {name, T(F32), operands, NULL, ROUNDINGS " ftz sat", .rows = VARIANTS(function##_f32)}, {      \
+        name, T(F64), operands, NULL, ROUNDINGS, .rows = VARIANTS(function##_f64)                  \
     }
 #define EXACT(name, operands)                                                                      \
     {#name, T(F32), operands, NULL, "ftz", .rows = VARIANTS(name##_f32)}, {                        \
@@ -197,12 +149,8 @@ const Form floating_forms[] = {
     ROUNDED(sqrt, "tt", " approx"),
     EXACT(neg, "tt"),
     EXACT(abs, "tt"),
-    EXACT(min, "ttt"),
-    EXACT(max, "ttt"),
     EXACT(copysign, "ttt"),
     {"rcp", T(F64), "tt", ROUNDINGS, "ftz", .rows = VARIANTS(rcp_f64)}, /* ptxas ignores .ftz */
-    {"neg", T_HALF, "tt", NULL, "ftz", .scalar = neg_any},
-    {"abs", T_HALF, "tt", NULL, "ftz", .scalar = abs_any},
     {"div", T(F32), "ttt", "approx", "ftz", .rows = VARIANTS(div_approx_f32)},
     {"rsqrt", T(F64), "tt", "approx", .scalar = rsqrt_any},
     {"rsqrt", T(F64), "tt", "approx", "ftz", .scalar = rsqrt_coarse},
@@ -212,8 +160,7 @@ const Form floating_forms[] = {
     {"cos", T(F32), "tt", "approx", "ftz", .rows = VARIANTS(cos_f32)},
     {"lg2", T(F32), "tt", "approx", "ftz", .rows = VARIANTS(lg2_f32)},
     {"ex2", T(F32), "tt", "approx", "ftz", .rows = VARIANTS(ex2_f32)},
-    {"ex2", T_HALF, "tt", "approx", .scalar = ex2_any},
-    {"tanh", T(F32) | T_HALF, "tt", "approx", .scalar = tanh_any},
+    {"tanh", T(F32), "tt", "approx", .scalar = tanh_any},
     {"testp", T_FLOAT, "pt", CLASSES, .scalar = test_class},
     {0},
 };

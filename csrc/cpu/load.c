@@ -148,10 +148,6 @@ static void decode_st(Decoder *decoder) {
                         decoder->vector);
 }
 
-static void decode_nothing(Decoder *decoder) {
-    (void)decoder;
-}
-
 static const Op *run_fence(Warp *warp, const Op *op, Lanes lanes) {
     (void)warp;
     (void)lanes;
@@ -175,8 +171,6 @@ const Form load_forms[] = {
      .decode = decode_ld},
     {"st", MOVABLE, "..?", NULL, ANY_ACCESS " release wb wt", .decode = decode_st},
     {"ldu", MOVABLE, "..", NULL, "global v2 v4", .decode = decode_ld},
-    {"prefetch", 0, ".", NULL, "global local L1 L2 L2::*", .decode = decode_nothing},
-    {"prefetchu", 0, ".", "L1", .decode = decode_nothing},
     {"membar", 0, "", "cta gl sys proxy", "alias", .decode = decode_fence},
     {"fence", 0, "", SCOPES " proxy", "sc acq_rel acquire release alias", .decode = decode_fence},
     {0},

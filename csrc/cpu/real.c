@@ -3,12 +3,19 @@
 
 #include <math.h>
 
+#include "cpu/half.h"
+
 typedef struct {
     int fraction_bits, exponent_bits;
 } Format;
 
 static Format format_of(PtxType type) {
-    return type == PTX_F64 ? (Format){52, 11} : type == PTX_F32 ? (Format){23, 8} : (Format){10, 5};
+    switch (type) {
+    case PTX_F64: return (Format){52, 11};
+    case PTX_F32: return (Format){23, 8};
+    case PTX_BF16: return (Format){7, 8};
+    default: return (Format){10, 5};
+    }
 }
 
 static uint64_t sign_bit(Format format) {
@@ -22,11 +29,11 @@ static uint64_t infinity(Format format) {
 double real_value(uint64_t bits, PtxType type) {
     if (type == PTX_F64) return bits_double(bits);
     if (type == PTX_F32) return bits_float((uint32_t)bits);
-    /* In a float's fields, a half is too small by the difference of the two exponent biases. */
-    uint32_t fields = ((uint32_t)bits & 0x7fff) << 13;
-    bool finite = (bits & 0x7c00) != 0x7c00;
-    double magnitude = finite ? bits_float(fields) * 0x1p112 : bits_float(fields | 0x7f800000);
-    return bits & 0x8000 ? -magnitude : magnitude;
+    return type == PTX_BF16 ? bf16_to_float((uint32_t)bits) : f16_to_float((uint32_t)bits);
+}
+
+double real_greatest(PtxType type) {
+    return real_value(infinity(format_of(type)) - 1, type);
 }
 
 uint64_t real_flush(uint64_t bits, PtxType type) {

@@ -27,7 +27,8 @@ bool ptx_takes_address(PtxOpcode opcode) {
 
 PtxEffect ptx_effect(const PtxStatement *statement) {
     VEC_EACH(operand, &statement->operands)
-        if (operand->kind == PTX_ADDRESS && !ptx_takes_address(statement->opcode))
+        if (operand->kind == PTX_ADDRESS && !ptx_takes_address(statement->opcode) &&
+            !ptx_has_trait(statement, PTX_QUOTES))
             return PTX_EFFECT_UNKNOWN;
     return opcodes[statement->opcode].effect;
 }

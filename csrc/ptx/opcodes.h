@@ -14,7 +14,7 @@ typedef enum {
     PTX_EFFECT_LOAD,     /* result, [address] */
     PTX_EFFECT_STORE,    /* [address], value */
     PTX_EFFECT_ATOMIC,   /* result, [address], value; or without the result */
-    PTX_EFFECT_PREFETCH, /* [address], which never faults: it may be left out */
+    PTX_EFFECT_PREFETCH, /* [address], as advice to a cache: it may be left out */
     PTX_EFFECT_CONTROL,  /* the next instruction may not be the one below it */
     PTX_EFFECT_BARRIER,  /* it waits for other threads, or lets them go on */
     PTX_EFFECT_WARP,     /* the lanes of a warp do it together */
@@ -28,6 +28,7 @@ typedef enum {
     PTX_INDEXES = 1 << 1,   /* cheap arithmetic, of which compilers make addresses */
     PTX_DIVIDES = 1 << 2,   /* in its exact forms, ptxas makes it a routine with a branch */
     PTX_MASKED = 1 << 3,    /* with .sync, its last operand names the lanes that it waits for */
+    PTX_QUOTES = 1 << 7,    /* an address in brackets is only a number to it */
 } PtxTrait;
 
 /* X(enumerator, spelling, effect, traits) */
@@ -39,6 +40,8 @@ typedef enum {
     X(RED, "red", ATOMIC, PTX_NO_RESULT)                                                           \
     X(PREFETCH, "prefetch", PREFETCH, PTX_NO_RESULT)                                               \
     X(PREFETCHU, "prefetchu", PREFETCH, PTX_NO_RESULT)                                             \
+    X(APPLYPRIORITY, "applypriority", PREFETCH, PTX_NO_RESULT)                                     \
+    X(DISCARD, "discard", PREFETCH, PTX_NO_RESULT)                                                 \
     X(BRA, "bra", CONTROL, PTX_NO_RESULT)                                                          \
     X(BRX, "brx", CONTROL, PTX_NO_RESULT)                                                          \
     X(CALL, "call", CONTROL, 0)                                                                    \
@@ -125,7 +128,7 @@ typedef enum {
     X(ISSPACEP, "isspacep", NONE, 0)                                                               \
     X(ISTYPEP, "istypep", NONE, 0)                                                                 \
     X(GETCTARANK, "getctarank", NONE, 0)                                                           \
-    X(CREATEPOLICY, "createpolicy", NONE, 0)                                                       \
+    X(CREATEPOLICY, "createpolicy", NONE, PTX_QUOTES)                                              \
     X(VADD, "vadd", NONE, 0)                                                                       \
     X(VSUB, "vsub", NONE, 0)                                                                       \
     X(VABSDIFF, "vabsdiff", NONE, 0)                                                               \

@@ -41,7 +41,6 @@ def test_wrong_ptx_is_refused_with_its_cause(cpu, body, reason):
     ("body", "named"),
     [
         ("vadd.u32.u32.u32 x, x, x;", "'vadd'"),
-        ("redux.sync.add.u32 x, x, -1;", "'redux'"),
         ("add.bf16x2 x, x, x;", "'add' with these types"),
         ("mov.u32 x, %pm0;", "%pm0"),
         ("ld.global.u32 x, [at].unified;", r"(?s)form of operand.*\.unified"),
