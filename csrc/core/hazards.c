@@ -178,6 +178,7 @@ static void describe_race(Hazards *hazards, const Launch *launch, const Detector
                        .kind = race->kind,
                        .reach = race->reach,
                        .cure = races_cure(&detector->races, race, detector->order.block_bits),
+                       .lacks_wait = race->lacks_wait,
                        .address = race->address};
     facts.line = source_at(launch, facts.finding.site);
     facts.other_line = source_at(launch, facts.finding.other.site);

@@ -18,6 +18,7 @@ typedef enum {
     MATCH_ANY,
     MATCH_ALL,
     SYNCHRONISE,
+    GATHER, /* before the warp works on a tile */
     REDUCE_ADD,
     REDUCE_AND,
     REDUCE_OR,
@@ -41,6 +42,8 @@ typedef struct {
     uint64_t offers[WARP_SIZE];
     Lanes members[WARP_SIZE];
     uint8_t kinds[WARP_SIZE];
+    const Op *gathering; /* the first at which lanes gather, */
+    Lanes astray;        /* and those that gather at another */
 } Meeting;
 
 static const Lanes *masks_of(const Warp *warp, const Op *op) {
@@ -54,6 +57,8 @@ static Lanes attend(const Warp *warp, const Op *op, Lanes lanes, Meeting *meetin
     const void *offers = warp_row(warp, offer);
     Lanes awaited = 0;
     meeting->present |= lanes;
+    if (op->mode == GATHER && !meeting->gathering) meeting->gathering = op;
+    if (op->mode == GATHER && op != meeting->gathering) meeting->astray |= lanes;
     EACH_BIT(lane, lanes) {
         meeting->offers[lane] = row_get(offers, slot_kind(offer), lane);
         meeting->nonzero |= (Lanes)(meeting->offers[lane] != 0) << lane;
@@ -147,8 +152,9 @@ static void tell(Warp *warp, const Op *op, Lanes lanes, MeetingEvent event) {
 }
 
 static void tell_met(Warp *warp, const Op *op, Lanes lanes, const Meeting *meeting) {
+    Lanes absent = op == meeting->gathering ? meeting->astray | ~(warp->live | warp->strayed) : 0;
     if (!is_shuffle(op->mode))
-        return tell(warp, op, lanes, (MeetingEvent){.masks = meeting->members});
+        return tell(warp, op, lanes, (MeetingEvent){.masks = meeting->members, .absent = absent});
     const uint32_t *b = warp_row(warp, op->slots[3]), *c = warp_row(warp, op->slots[4]);
     uint8_t sources[WARP_SIZE];
     EACH_BIT(lane, lanes) {
@@ -160,13 +166,15 @@ static void tell_met(Warp *warp, const Op *op, Lanes lanes, const Meeting *meeti
 }
 
 void collective_tell_stuck(Warp *warp, const Op *op, Lanes lanes) {
-    tell(warp, op, lanes, (MeetingEvent){.masks = masks_of(warp, op), .is_stuck = true});
+    Lanes absent = op->mode == GATHER ? ~lanes : 0;
+    tell(warp, op, lanes,
+         (MeetingEvent){.masks = masks_of(warp, op), .absent = absent, .is_stuck = true});
 }
 
 static void complete(Warp *warp, const Op *op, Lanes lanes, const Meeting *meeting) {
     if (warp->grid->observation) tell_met(warp, op, lanes, meeting);
     if (is_shuffle(op->mode)) return complete_shuffle(warp, op, lanes, meeting);
-    if (op->mode == SYNCHRONISE) return;
+    if (op->mode == SYNCHRONISE || op->mode == GATHER) return;
     if (op->mode >= REDUCE_ADD) return complete_reduction(warp, op, lanes, meeting);
     EACH_BIT(lane, lanes) {
         Lanes result = tally(op->mode, meeting, lane);
@@ -224,7 +232,8 @@ const Op *collective_run_observed(Warp *warp, const Op *op, Lanes lanes) {
     Lanes named_by_all = lanes;
     EACH_LANE(lane) named_by_all &= masks[lane];
     bool is_simple = named_by_all == ALL_LANES && !warp->mark_count;
-    bool is_quick = is_simple && (is_shuffle(op->mode) || op->mode == SYNCHRONISE);
+    bool is_quick =
+        is_simple && (is_shuffle(op->mode) || op->mode == SYNCHRONISE || op->mode == GATHER);
     if (!observed_charge(warp, is_quick ? WORK_OF_QUICK_MEETING : WORK_OF_MEETING)) return NULL;
     if (!is_simple) return observed_next(warp, run_collective(warp, op, lanes));
     if (op->mode == SYNCHRONISE) tell(warp, op, lanes, (MeetingEvent){.masks = masks});
@@ -332,6 +341,12 @@ static void decode_redux(Decoder *decoder) {
 static void decode_syncwarp(Decoder *decoder) {
     decoder->base.mode = SYNCHRONISE;
     EMIT(decoder, run_syncwarp, 0, read_members(decoder, 0))->role = OP_COLLECTIVE;
+}
+
+void collective_emit_gathering(Decoder *decoder) {
+    Op *op = EMIT(decoder, run_syncwarp, 0, operand_literal(decoder, ROW_32, ALL_LANES));
+    op->mode = GATHER;
+    op->role = OP_COLLECTIVE;
 }
 
 const Form collective_forms[] = {

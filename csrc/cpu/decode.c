@@ -107,6 +107,17 @@ static void decode_guard(Decoder *decoder) {
     decoder->base.guard_flip = statement->guard->negated ? ALL_LANES : 0;
 }
 
+Op decode_narrow_guard(Decoder *decoder, Slot condition) {
+    Op *base = &decoder->base, before = *base;
+    base->guard = SLOT_TRUE;
+    base->guard_flip = 0;
+    Slot guard = before.guard;
+    if (before.guard_flip) guard = form_apply(decoder, "not", PTX_PRED, guard, 0);
+    base->guard =
+        guard == SLOT_TRUE ? condition : form_apply(decoder, "and", PTX_PRED, guard, condition);
+    return before;
+}
+
 static void decode_instruction(Decoder *decoder, const PtxStatement *statement) {
     begin_statement(decoder, statement);
     if (statement->guard) decode_guard(decoder);

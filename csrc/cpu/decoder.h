@@ -24,6 +24,7 @@ typedef struct Decoder Decoder;
 #define T_INTEGER (T_SIGNED | T_UNSIGNED)
 #define T_FLOAT (T(F32) | T(F64))
 #define T_HALF (T(F16) | T(F16X2))
+#define T_ANY UINT32_MAX /* or none */
 #define T_VALUE (T_16 | T_32 | T_64 | T_FLOAT)
 
 static inline bool type_in(PtxType type, uint32_t types) {
@@ -50,6 +51,7 @@ typedef struct { /* NOLINT(*.Padding): the fields are in the order that reads be
 extern const Form load_forms[], atomic_forms[], barrier_forms[], bits_forms[], branch_forms[],
     call_forms[], collective_forms[], compare_forms[], convert_forms[], floating_forms[],
     integer_forms[], move_forms[];
+extern const Form async_forms[], mbarrier_forms[], product_forms[], tile_forms[];
 extern const Form cache_forms[], extreme_forms[], half_forms[];
 
 /* Where a variable of the function being decoded is kept. */
@@ -75,6 +77,7 @@ struct Decoder {
     size_t op_count;
     VEC(char) literals;
     Map literal_slots;
+    Map plans;                /* by spelling: see stage_plan */
     uint32_t *shared_offsets; /* of module variables, by PtxVariable.index */
     Home **homes;             /* by Routine.index, then PtxVariable.index */
 
@@ -99,6 +102,9 @@ void decode_routine(Decoder *decoder, Routine *routine);
 void decode_invalid(Decoder *decoder, const char *format, ...) PRINTF_LIKE(2);
 void decode_unsupported(Decoder *decoder, const char *format, ...) PRINTF_LIKE(2);
 void *decode_allocate(Decoder *decoder, size_t count, size_t size);
+
+/* Adds a predicate to the guard of the ops that follow. Returns `base` as it was. */
+Op decode_narrow_guard(Decoder *decoder, Slot condition);
 
 /* Returns `allocated`, having failed the decoder if that is false. */
 static inline bool decode_check_memory(Decoder *decoder, bool allocated) {
@@ -202,6 +208,9 @@ Op *load_emit(Decoder *decoder, Handler *run, Place place, size_t size, unsigned
               const Slot *values, size_t count);
 void load_emit_read(Decoder *decoder, Place place, size_t size, const Slot *values, size_t count);
 void load_emit_write(Decoder *decoder, Place place, size_t size, const Slot *values, size_t count);
+
+/* collective.c: waits until all the warp's lanes have come to this op. That orders no memory. */
+void collective_emit_gathering(Decoder *decoder);
 
 /* call.c */
 void call_emit_prologue(Decoder *decoder);

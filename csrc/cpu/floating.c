@@ -1,6 +1,5 @@
 /* Arithmetic on f32 and f64. The host's IEEE 754 operations give the exact results, in its own
  * rounding modes. The .approx instructions give more digits than a GPU does. */
-#include <fenv.h>
 #include <math.h>
 
 #include "cpu/decoder.h"
@@ -57,10 +56,9 @@ BINARY(div_approx_f32, uint32_t, float, float,
        float_result(fabsf(b) > 0x1p126f ? a * copysignf(0, b) : a / b))
 
 static const Op *run_rounded(Warp *warp, const Op *op, Lanes lanes) {
-    static const int modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
-    fesetround(modes[op->rounding]);
+    real_set_rounding(op->rounding);
     warp_run_rows(warp, op, lanes);
-    fesetround(FE_TONEAREST);
+    real_set_rounding(ROUND_NEAREST);
     return op + 1;
 }
 

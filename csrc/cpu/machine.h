@@ -49,6 +49,7 @@ typedef struct Block Block;
 typedef struct Grid Grid;
 typedef struct Mark Mark;
 typedef struct Observation Observation;
+typedef struct Stage Stage;
 
 struct Warp {
     char *banks[BANK_COUNT];
@@ -63,6 +64,7 @@ struct Warp {
     uint32_t index;
     Block *block;
     Grid *grid;
+    Stage *stage;  /* NULL until it works on a tile: see stage.h */
     Lanes strayed; /* in a replay: see WarpEvent */
     Mark *marks;   /* in a replay: see marks.c */
     uint32_t mark_count;

@@ -99,6 +99,7 @@ static ALWAYS_INLINE Lanes serve(Warp *warp, const Op *op, Lanes lanes) {
     if (!inside || (window.space != PTX_SHARED && window.space != PTX_GLOBAL)) return inside;
 
     event.space = window.space;
+    event.writes = op->role != OP_LOAD;
     event.buffer = window.region ? window.start : 0;
     event.base = window.region ? base : 0;
     event.memory = window.host + skipped;

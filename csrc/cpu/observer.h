@@ -48,6 +48,7 @@ typedef struct {
 typedef struct {
     WarpEvent at;
     PtxSpace space; /* PTX_SHARED, or else PTX_GLOBAL */
+    bool writes;    /* an instruction that copies makes both kinds of access */
     uint32_t size;  /* the bytes of one lane */
     Address buffer; /* tells allocations apart; 0 in shared memory */
     /* A lane's address is `base` plus its offset, and `memory` holds what is at `base`. */
@@ -72,9 +73,31 @@ typedef struct {
     WarpEvent at;
     const Lanes *masks;     /* for each lane that has come, here or at another instruction */
     const uint8_t *sources; /* of a shuffle, the lane that each reads; else NULL */
+    Lanes absent;           /* where a warp works on a tile, the lanes that it does without */
     bool synchronises;      /* it is __syncwarp */
     bool is_stuck;          /* they have not met and never will: the block has deadlocked */
 } MeetingEvent;
+
+/* The executor carries out an asynchronous copy at once, as a load and a store. This says when a
+ * program may count on that. */
+typedef struct {
+    WarpEvent at;
+    enum {
+        COPIES_COMMITTED, /* those that the lanes have started become a group */
+        COPIES_AWAITED,   /* all of their groups but the latest `groups_left` */
+        COPIES_ALL_AWAITED,
+    } kind;
+    uint64_t groups_left;
+} CopiesEvent;
+
+/* What one lane has done at an mbarrier, besides its access to it. */
+typedef struct {
+    WarpEvent at;
+    uint32_t barrier; /* its address in shared memory */
+    bool brings_copies; /* the phase will last until the lane's copies are done */
+    bool arrives, ends_phase;
+    bool passes; /* it has seen that a phase is over */
+} MbarrierEvent;
 
 typedef struct Observer Observer;
 
@@ -89,6 +112,8 @@ typedef struct {
     void (*barrier_passed)(Observer *self, ObservedBlock *block, uint32_t id, uint32_t waiting,
                            uint32_t live);
     void (*meeting)(Observer *self, const MeetingEvent *event);
+    void (*copies)(Observer *self, const CopiesEvent *event);
+    void (*mbarrier)(Observer *self, const MbarrierEvent *event);
     /* A kernel's malloc has handed out these bytes. */
     void (*allocated)(Observer *self, Address start, size_t size);
     /* The lanes are about to call free. */

@@ -63,6 +63,7 @@ DecodedKernel *program_decode(const CpuModule *module, const PtxFunction *kernel
     VEC_FREE(&decoder.literals);
     VEC_FREE(&decoder.temporaries);
     map_free(&decoder.literal_slots);
+    map_free(&decoder.plans);
     arena_free(&decoder.arena);
     if (!decoder.failed) return program;
     program_free(program);
@@ -81,6 +82,7 @@ void program_free(DecodedKernel *program) {
     VEC_FREE(&program->setup);
     free(program->by_function);
     free(program->literals);
+    arena_free(&program->plans);
     free(program);
 }
 

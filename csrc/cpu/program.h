@@ -117,6 +117,7 @@ struct Op {
         RowFunction *rows;
         ScalarFunction *scalar;
         const Routine *callee;
+        const void *plan; /* what its handler needs, in DecodedKernel.plans */
         int32_t jump; /* in ops from this one, once decoding is over */
     };
     Slot guard;
@@ -159,6 +160,7 @@ typedef struct {
     Routine **by_function; /* by PtxFunction.index; NULL where the kernel cannot reach */
     size_t function_count;
     char *literals;
+    Arena plans;
     VEC(Op) setup;       /* compute, once a launch, the rows that are the same for all threads */
     size_t launch_bytes; /* of LaunchValues with its arguments, and then those rows */
     RowFunction *select[ROW_KINDS]; /* result = c ? a : b, which is how some lanes are written */

@@ -1,6 +1,7 @@
 /* Converting between floating-point formats, through a double and with explicit rounding. */
 #include "cpu/real.h"
 
+#include <fenv.h>
 #include <math.h>
 
 #include "cpu/half.h"
@@ -79,4 +80,9 @@ uint64_t real_round_flushed(double value, PtxType type, Rounding rounding) {
 
 uint64_t real_from_integer(bool negative, uint64_t magnitude, PtxType type, Rounding rounding) {
     return compose(negative, magnitude, 0, format_of(type), rounding);
+}
+
+void real_set_rounding(Rounding rounding) {
+    static const int modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+    fesetround(modes[rounding]);
 }

@@ -26,6 +26,9 @@ uint64_t real_flush(uint64_t bits, PtxType type);
 /* For .ftz: zero if the value would be below the normal range even with all its digits. */
 uint64_t real_round_flushed(double value, PtxType type, Rounding rounding);
 
+/* For the host's own arithmetic. */
+void real_set_rounding(Rounding rounding);
+
 /* Clamps to [+0, 1], with NaN as 0. */
 static inline double real_saturate(double value) {
     return value > 1 ? 1 : value > 0 ? value : 0;

@@ -113,6 +113,15 @@ static void say_absent_source(Draft *draft, const BarrierFacts *facts) {
                "value, such as 0 for a sum. Or take a value only if its lane is there.");
 }
 
+static void say_part_of_warp(Draft *draft, const BarrierFacts *facts) {
+    begin(draft, facts, "works on a matrix fragment with only a part of a warp.");
+    draft_say(draft, "comes here with %s of its warp's %d. The result is undefined.",
+              words_count(draft, (uint64_t)__builtin_popcount(facts->operand), "lane"), LANES);
+    draft_hint(draft, "mma, wmma and ldmatrix take all 32 lanes at once. Give the block a multiple "
+                      "of 32 threads, and let any condition or return before this line be the "
+                      "same for a whole warp.");
+}
+
 bool barrier_report(Findings *findings, const BarrierFacts *facts, Error *error) {
     static const struct {
         const char *name;
@@ -126,6 +135,7 @@ bool barrier_report(Findings *findings, const BarrierFacts *facts, Error *error)
         [MISUSE_MASKS_DISAGREE] = {"masks-disagree", say_masks_disagree},
         [MISUSE_LANE_NEVER_COMES] = {"lane-never-comes", say_lane_never_comes},
         [MISUSE_ABSENT_SOURCE] = {"absent-source", say_absent_source},
+        [MISUSE_PART_OF_WARP] = {"part-of-warp", say_part_of_warp},
     };
     Draft draft = {.finding = facts->finding};
     draft.finding.misuse = (MisuseSketch){.kind = kinds[facts->kind].name,

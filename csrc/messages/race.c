@@ -7,6 +7,7 @@
 static const char *const cure_names[] = {
     [CURE_BARRIER] = "barrier",
     [CURE_SYNCWARP] = "syncwarp",
+    [CURE_WAIT] = "wait",
     [CURE_ATOMIC] = "atomic",
     [CURE_ATOMIC_RESULT] = "atomic-result",
     [CURE_WIDER_SCOPE] = "wider-scope",
@@ -60,6 +61,8 @@ static void say_headline(Draft *draft, const RaceFacts *facts) {
     draft_say(draft, "%s has a race on %s: ", finding->kernel, element(draft, facts));
     if (facts->kind == RACE_SAME_VALUE)
         draft_say(draft, "two threads write the same value to it");
+    else if (facts->cure == CURE_WAIT)
+        draft_say(draft, "an asynchronous copy %s it and a thread %s it", verb(first), verb(second));
     else if (!strcmp(first, second))
         draft_say(draft, "two threads %s it",
                   strcmp(first, "write") ? "atomically update" : "write");
@@ -71,11 +74,15 @@ static void say_headline(Draft *draft, const RaceFacts *facts) {
 static void say_threads(Draft *draft, const RaceFacts *facts) {
     const Finding *finding = &facts->finding;
     const OtherHalf *other = &finding->other;
-    draft_detail(
-        draft, "In %s, %s %s it here, and %s %s it",
-        words_launch(draft, finding->kernel, facts->shape),
-        words_thread(draft, facts->shape, finding->block, finding->thread), verb(finding->access),
-        words_thread(draft, facts->shape, other->block, other->thread), verb(other->access));
+    draft_detail(draft, "In %s, %s %s it here, and ",
+                 words_launch(draft, finding->kernel, facts->shape),
+                 words_thread(draft, facts->shape, finding->block, finding->thread),
+                 verb(finding->access));
+    const char *who = words_thread(draft, facts->shape, other->block, other->thread);
+    if (facts->cure == CURE_WAIT)
+        draft_say(draft, "%s starts the copy", who);
+    else
+        draft_say(draft, "%s %s it", who, verb(other->access));
     if (is_one_line(finding))
         draft_say(draft, "%s.", finding->site.line ? " on this same line" : "");
     else
@@ -87,7 +94,14 @@ static void say_why(Draft *draft, const RaceFacts *facts) {
     if (facts->kind == RACE_VOLATILE)
         draft_detail(draft, "The write is volatile, which keeps it from being optimised away but "
                             "makes no thread wait.");
-    if (facts->cure == CURE_WIDER_SCOPE)
+    if (facts->cure == CURE_WAIT && facts->lacks_wait)
+        draft_detail(draft, "The copy has not been waited for. Until then it may be under way, even "
+                            "for the thread that started it, and __syncthreads() does not wait "
+                            "for it.");
+    else if (facts->cure == CURE_WAIT)
+        draft_detail(draft, "A wait covers only the copies of the thread that waits, and no "
+                            "barrier comes between such a wait and this access.");
+    else if (facts->cure == CURE_WIDER_SCOPE)
         draft_detail(draft, "They are in different blocks, and at least one of the two has only "
                             "its own block's scope.");
     else if (facts->cure == CURE_READER_FENCE)
@@ -153,6 +167,12 @@ static void hint(Draft *draft, const RaceFacts *facts) {
     switch (facts->cure) {
     case CURE_BARRIER: return hint_barrier(draft, facts, "__syncthreads()");
     case CURE_SYNCWARP: return hint_barrier(draft, facts, "__syncwarp()");
+    case CURE_WAIT:
+        return draft_hint(draft,
+                          "First wait for the copy, with cp.async.wait_group, "
+                          "__pipeline_wait_prior or its cuda::barrier, and see that the wait leaves "
+                          "only later copies under way. For another thread's copy, "
+                          "__syncthreads() must follow the first two.");
     case CURE_ATOMIC:
         draft_hint(draft, "Several threads read this element and write it back, so updates are "
                           "lost. Do both in one atomic, such as atomicAdd, atomicMax or atomicOr.");

@@ -17,6 +17,7 @@ typedef enum { REACH_WARP, REACH_BLOCK, REACH_GRID } RaceReach;
 typedef enum {
     CURE_BARRIER,
     CURE_SYNCWARP,
+    CURE_WAIT, /* for an asynchronous copy */
     CURE_ATOMIC,
     CURE_ATOMIC_RESULT, /* in place of a plain read before the atomic */
     CURE_WIDER_SCOPE,
@@ -38,6 +39,7 @@ typedef struct {
     RaceKind kind;
     RaceReach reach;
     RaceCure cure;
+    bool lacks_wait;  /* the copy of CURE_WAIT was seen to be under way */
     bool has_subject; /* not for a heap block of an earlier launch, or memory that is not ours */
     Subject subject;
     Address address;
@@ -54,6 +56,7 @@ typedef enum {
     MISUSE_MASKS_DISAGREE,
     MISUSE_LANE_NEVER_COMES,
     MISUSE_ABSENT_SOURCE,
+    MISUSE_PART_OF_WARP, /* works on a tile; its operand is the lanes that are there */
 } BarrierMisuse;
 
 typedef struct {

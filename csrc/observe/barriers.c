@@ -124,9 +124,12 @@ void misuses_meeting(Misuses *misuses, const MeetingEvent *event) {
     const WarpEvent *at = &event->at;
     bool names_itself = check_own_lanes(misuses, event);
     bool is_proper = names_itself && check_masks_agree(misuses, event);
+    if (event->absent)
+        note_alone(misuses, MISUSE_PART_OF_WARP,
+                   party_of(at, first_lane(at->lanes), ~event->absent));
     if (event->is_stuck) {
         Lanes mask = event->masks[first_lane(at->lanes)];
-        misuses->is_deadlock_explained |= !is_proper;
+        misuses->is_deadlock_explained |= !is_proper || event->absent;
         note_stuck(misuses, (Stuck){party_of(at, first_lane(at->lanes), mask), at->lanes,
                                     mask & at->live & ~at->lanes});
     } else if (is_proper && event->sources) {

@@ -97,6 +97,11 @@ static bool writes_same_value(const Visit *visit, const AccessSite *other, Epoch
     return true;
 }
 
+static RaceKind kind_of_race(const Visit *visit, const AccessSite *other, Epoch epoch,
+                             unsigned bytes) {
+    return writes_same_value(visit, other, epoch, bytes) ? RACE_SAME_VALUE : RACE_PLAIN;
+}
+
 const Stretch *conflicts_stretch(Detector *detector, DetectedBlock *block) {
     if (block->stretch) return block->stretch;
     block->stretch = arena_alloc(&detector->sites.arena, 1, sizeof(Stretch));
@@ -137,7 +142,8 @@ static void complete_example(const Visit *visit, Race *race) {
     RaceHalf earlier = race->first, later = race->second;
     later.stretch = conflicts_stretch(detector, visit->access->block);
     earlier.stretch = race->reach == REACH_GRID ? earlier.site->first_stretch : later.stretch;
-    bool is_in_order = race->follows_flag || comes_first(earlier.site, later.site, race->reach);
+    bool is_in_order =
+        race->follows_flag || race->lacks_wait || comes_first(earlier.site, later.site, race->reach);
     race->first = is_in_order ? earlier : later;
     race->second = is_in_order ? later : earlier;
     VEC_EACH(block, &detector->heap_blocks) {
@@ -169,11 +175,13 @@ static bool is_wanted(const Detector *detector, const AccessSite *a, const Acces
 }
 
 static void sight(Visit *visit, const AccessSite *other, Epoch epoch, unsigned bytes,
-                  RaceKind kind) {
+                  RaceKind kind, bool lacks_wait) {
     Detector *detector = visit->detector;
     const WarpAccess *access = visit->access;
     RaceReach reach = reach_between(detector, epoch.thread, thread_of(visit));
-    bool lacks_acquire = order_is_seen(&detector->order, epoch, visit->warp, visit->lane);
+    bool lacks_acquire =
+        !lacks_wait && order_is_seen(&detector->order, epoch, visit->warp, visit->lane);
+    if (reach == REACH_WARP && other->is_tile && access->site->is_tile) return;
     if (!is_wanted(detector, other, access->site, reach, kind != RACE_PLAIN || lacks_acquire))
         return;
     if (restarts_for(detector, other, access->site)) return;
@@ -186,7 +194,8 @@ static void sight(Visit *visit, const AccessSite *other, Epoch epoch, unsigned b
                      .buffer =
                          access->is_shared ? shared_variable_at(detector, address) : access->buffer,
                      .address = address,
-                     .follows_flag = follows_flag(visit, other, epoch, reach),
+                     .follows_flag = !other->is_copy && follows_flag(visit, other, epoch, reach),
+                     .lacks_wait = lacks_wait,
                      .lacks_acquire = lacks_acquire};
     Race *example = races_note(&detector->races, &sighting, !visit->has_raced);
     if (example) complete_example(visit, example);
@@ -205,7 +214,7 @@ static void meet_strongly(Visit *visit, const AccessSite *other, Epoch epoch, un
     DetectedBlock *block = visit->access->block;
     bool overwrites = site->is_volatile && other->is_volatile && site->writes && other->writes;
     if (overwrites || stores_volatile_data(site) || stores_volatile_data(other))
-        sight(visit, other, epoch, bytes, RACE_VOLATILE);
+        sight(visit, other, epoch, bytes, RACE_VOLATILE, false);
     if (!site->observes || !other->writes) return;
     RaceReach reach = reach_between(visit->detector, epoch.thread, thread_of(visit));
     if (reach == REACH_GRID) block->from_afar = (Flag){other, epoch, word_of(visit)};
@@ -219,7 +228,7 @@ static bool compare(Visit *visit, const Record *record, const Record *end) {
     Epoch epoch = record_epoch(detector, *record);
     unsigned bytes = record_bytes(*record) & visit->bytes;
     if (order_is_before(&detector->order, epoch, visit->warp, visit->lane)) return true;
-    if (!site->writes && !other->writes) return false;
+    if ((!site->writes && !other->writes) || visit->access->is_repeat) return false;
     if (morally_strong(detector, site, thread_of(visit), other, epoch.thread)) {
         meet_strongly(visit, other, epoch, bytes);
         return site->observes && other->writes;
@@ -227,9 +236,15 @@ static bool compare(Visit *visit, const Record *record, const Record *end) {
     if (other->is_strong && was_observed(visit, *record, record + 1, end)) return true;
     if (site->writes && other->writes && site->line_key == other->line_key)
         site->collides = other->collides = true;
-    sight(visit, other, epoch, bytes,
-          writes_same_value(visit, other, epoch, bytes) ? RACE_SAME_VALUE : RACE_PLAIN);
+    sight(visit, other, epoch, bytes, kind_of_race(visit, other, epoch, bytes), false);
     return false;
+}
+
+/* If the visit follows the start of the copy, only a wait is missing. */
+void conflicts_meet_copy(Visit *visit, const AccessSite *copy, Epoch epoch) {
+    if (order_is_before(&visit->detector->order, epoch, visit->warp, visit->lane))
+        sight(visit, copy, epoch, visit->bytes, kind_of_race(visit, copy, epoch, visit->bytes),
+              true);
 }
 
 /* Any number of threads may read a word, or update it atomically, with no order among them. Where

@@ -21,6 +21,10 @@ typedef struct {
     bool has_raced; /* in any word of the lane */
 } Visit;
 
+/* For a visit that conflicts with a copy which began at `epoch`, and is still under way. Unless it
+ * follows that beginning, the history has their race already. */
+void conflicts_meet_copy(Visit *visit, const AccessSite *copy, Epoch epoch);
+
 /* Reports what conflicts with the visit among the word's `records`, and adds `mine` to them. */
 void conflicts_compare(Visit *visit, uint64_t word, const Record *records, const Record *end,
                        Record mine);

@@ -2,16 +2,15 @@
  *
  * Most reads never need checking, and are kept from it in two ways. A buffer in global memory is
  * taken to be read-only until it is written; if it had been read by then, the replay starts again.
- * And reads of shared memory wait in a list until a write comes near them, or else are dropped at
- * the next barrier. A third kind of read must not be checked: the guess that starts an atomicCAS
- * loop.
+ * And quiet.c holds back reads of shared memory. A third kind of read must not be checked: the guess
+ * that starts an atomicCAS loop.
  */
 #include "observe/detector.h"
 
 #include "base/shape.h"
 #include "ptx/effects.h"
 
-enum { MAX_QUIET_READS = 8192, SHARED_PARTS = 64, WORK_OF_GUESS = 12 };
+enum { WORK_OF_GUESS = 12 };
 enum { SHARED_WORDS_OF_BLOCK = 1 << 16 };
 #define FIRST_SHARED_WORD ((uint64_t)1 << 62) /* past those of global memory */
 
@@ -38,6 +37,7 @@ static void free_replay(Detector *detector) {
     VEC_EACH(each, &detector->blocks) {
         order_free_block(&detector->order, (*each)->order);
         free((*each)->guesses);
+        copies_free(&(*each)->copies);
         free(*each);
     }
     VEC_FREE(&detector->blocks);
@@ -98,22 +98,8 @@ DetectedBlock *detector_new_block(Detector *detector) {
     return watcher_has_memory(detector->watcher, is_whole) ? block : NULL;
 }
 
-static void drop_quiet_reads(Detector *detector) {
-    detector->quiet_reads.count = 0;
-    detector->quiet_parts = 0;
-}
-
-static void check_quiet_reads(Detector *detector) {
-    VEC_EACH(read, &detector->quiet_reads) updates_add(detector, read, NULL);
-    drop_quiet_reads(detector);
-}
-
-static bool has_quiet_reads(const Detector *detector, const DetectedBlock *block) {
-    return detector->quiet_reads.count && detector->quiet_reads.items->block == block;
-}
-
 static void begin_stretch(Detector *detector, DetectedBlock *block, uint32_t barrier_line) {
-    if (has_quiet_reads(detector, block)) drop_quiet_reads(detector);
+    quiet_drop(detector, block);
     if (block->stretch) block->stretch->after = barrier_line;
     block->stretch = NULL;
     block->stretch_number = ++detector->stretches;
@@ -130,40 +116,11 @@ void detector_begin_block(Detector *detector, DetectedBlock *block, uint32_t ser
     block->counted_barriers = 0;
 }
 
-static uint64_t parts_of(const Detector *detector, const WarpAccess *access) {
-    unsigned first = access->lowest >> detector->part_shift;
-    unsigned last = (access->highest + access->site->size - 1) >> detector->part_shift;
-    return UINT64_MAX << first & UINT64_MAX >> (SHARED_PARTS - 1 - last);
-}
-
-/* True if the access can wait. If it cannot, neither can the reads that it comes near. */
-static bool keep_quiet(Detector *detector, const WarpAccess *access) {
-    DetectedBlock *block = access->block;
-    uint64_t parts = parts_of(detector, access);
-    if (access->site->writes) {
-        block->written_parts |= parts;
-        if (parts & detector->quiet_parts && has_quiet_reads(detector, block))
-            check_quiet_reads(detector);
-        return false;
-    }
-    if (parts & block->written_parts) return false;
-    if (!has_quiet_reads(detector, block) || detector->quiet_reads.count == MAX_QUIET_READS)
-        check_quiet_reads(detector);
-    detector->quiet_parts |= parts;
-    watcher_has_memory(detector->watcher, VEC_PUSH(&detector->quiet_reads, *access));
-    return true;
-}
-
-static void submit(Detector *detector, WarpAccess *access, const AccessEvent *event) {
-    access->time = order_now(&access->block->order->warps[access->warp]);
-    if (!access->is_shared || !keep_quiet(detector, access)) updates_add(detector, access, event);
-}
-
 /* Has `lanes` of a guess checked as the reads that they turned out to be. */
 static void settle_guess(Detector *detector, struct Guess *guess, Lanes lanes) {
     Lanes waiting = guess->access.lanes;
     guess->access.lanes &= lanes;
-    if (guess->access.lanes) submit(detector, &guess->access, NULL);
+    if (guess->access.lanes) quiet_submit(detector, &guess->access, NULL);
     guess->access.lanes = waiting & ~lanes;
 }
 
@@ -190,12 +147,6 @@ static void add_guess(Detector *detector, const WarpAccess *access, const Access
     detector->watcher->observer.work += WORK_OF_GUESS;
 }
 
-static bool overlap(const WarpAccess *a, const WarpAccess *b) {
-    return a->is_shared == b->is_shared &&
-           a->base + a->lowest < b->base + b->highest + b->site->size &&
-           b->base + b->lowest < a->base + a->highest + a->site->size;
-}
-
 /* The lanes whose compare-and-swap expects, at the same address, just what the guess read. */
 static Lanes lanes_offering(const struct Guess *guess, const WarpAccess *cas,
                             const AccessEvent *event) {
@@ -217,7 +168,7 @@ static void confront_guesses(Detector *detector, const WarpAccess *access,
     const AccessSite *site = access->site;
     bool synchronises = site->releases || (site->observes && detector->order.mailboxes.count);
     VEC_EACH(guess, &access->block->guesses[access->warp]) {
-        bool is_near = overlap(&guess->access, access);
+        bool is_near = accesses_overlap(&guess->access, access);
         if (is_near && site->is_cas) guess->access.lanes &= ~lanes_offering(guess, access, event);
         if (is_near || synchronises) settle_guess(detector, guess, access->lanes);
     }
@@ -298,21 +249,24 @@ void detector_access(Detector *detector, DetectedBlock *block, const AccessEvent
     access.warp = event->at.warp;
     access.lanes = lanes_that_count(detector, block, site, &event->at);
     access.is_shared = is_shared;
+    access.is_repeat = false;
     access.buffer = event->buffer;
     access.base = event->base;
     access.lowest = event->lowest;
     access.highest = event->highest;
     memcpy(access.offsets, event->offsets, sizeof access.offsets);
     if (site->subword) narrowing_apply(detector, &access);
+    if (copies_are_under_way(&block->copies)) copies_confront(detector, &access, event);
 
     bool is_plain_read = !site->writes && !site->is_strong;
-    if (block->guesses && is_plain_read && site->size <= sizeof(uint64_t))
+    if (block->guesses && is_plain_read && site->size <= sizeof(uint64_t) && !site->is_copy)
         return add_guess(detector, &access, event);
     if (block->guesses && !is_plain_read) confront_guesses(detector, &access, event);
     if (site->is_volatile && site->writes)
         site->has_carried_order |= order_has_released(warp, first_lane(event->at.lanes));
-    submit(detector, &access, event);
-    if (site->is_strong) pass_order(detector, warp, site, event);
+    quiet_submit(detector, &access, event);
+    if (site->is_strong && !site->is_mbarrier) pass_order(detector, warp, site, event);
+    if (site->is_copy) copies_start(detector, &access);
 }
 
 void detector_fence(Detector *detector, DetectedBlock *block, const WarpEvent *event) {
@@ -360,9 +314,22 @@ void detector_barrier_passed(Detector *detector, DetectedBlock *block, uint32_t 
     begin_stretch(detector, block, block->arriving_lines[id]);
 }
 
+void detector_mbarrier(Detector *detector, DetectedBlock *block, const MbarrierEvent *event) {
+    Order *order = &detector->order;
+    WarpOrder *warp = &block->order->warps[event->at.warp];
+    unsigned lane = first_lane(event->at.lanes);
+    settle_guesses(detector, block, event->at.warp, event->at.lanes);
+    if (event->brings_copies) copies_hand_over(detector, block, event);
+    if (event->arrives) order_reach_phase(order, warp, lane, event->barrier);
+    if (event->ends_phase) order_end_phase(order, warp, event->barrier);
+    if (event->ends_phase) copies_end_phase(detector, block, event->barrier);
+    if (event->passes) order_pass_phase(order, warp, lane, event->barrier);
+}
+
 void detector_end_block(Detector *detector, DetectedBlock *block) {
     EACH_BIT(warp, all_warps(detector)) settle_guesses(detector, block, warp, ALL_LANES);
     begin_stretch(detector, block, 0);
+    copies_free(&block->copies);
 }
 
 void detector_allocated(Detector *detector, Address start, size_t size) {

@@ -2,7 +2,7 @@
  *
  * Two accesses race if they share a byte, one writes, neither happens before the other, and they
  * are not morally strong: both strong, on the same bytes, each with a scope that holds the other's
- * thread. detector.c decides which accesses to look at and when, updates.c adds one to the
+ * thread. detector.c and quiet.c decide which accesses to look at and when, updates.c adds one to the
  * history of its words, and conflicts.c compares it with what is there. History may be forgotten,
  * which can cost a miss but never a false alarm.
  */
@@ -19,13 +19,21 @@ typedef struct {
     uint32_t warp, time;
     Lanes lanes;
     bool is_shared;
+    bool is_repeat; /* of a copy that is over: it has been checked, and is only to be recorded */
     Address buffer, base;
     uint32_t lowest, highest;
     uint32_t offsets[WARP_SIZE];
     uint8_t meant_bytes[WARP_SIZE]; /* only at a site with a `subword`: a bit for each */
 } WarpAccess;
 
-enum { MAX_GUESSES = 4 };
+/* Whether the ranges that they span do. */
+static inline bool accesses_overlap(const WarpAccess *a, const WarpAccess *b) {
+    return a->is_shared == b->is_shared &&
+           a->base + a->lowest < b->base + b->highest + b->site->size &&
+           b->base + b->lowest < a->base + a->highest + a->site->size;
+}
+
+enum { MAX_GUESSES = 4, SHARED_PARTS = 64 };
 
 /* A warp's latest plain reads, any of which may turn out to be the start of an atomicCAS loop. */
 typedef struct {
@@ -43,10 +51,27 @@ typedef struct {
     Address word;
 } Flag;
 
+/* The half of an asynchronous copy that reads, or the half that writes, while it is under way. */
+typedef struct {
+    WarpAccess access;            /* its `lanes` are those that have yet to wait for it */
+    uint32_t groups[WARP_SIZE];   /* how many each lane had committed before */
+    uint32_t barriers[WARP_SIZE]; /* the mbarrier that waits for it, or 0 */
+} Copy;
+
+/* A block's copies. All is empty until it starts its first. */
+typedef struct {
+    VEC(Copy) all;
+    VEC(uint32_t) spare; /* the places in `all` of those that are over */
+    uint32_t reads;      /* how many of the others are the halves that read */
+    uint32_t *writers;   /* for each word of shared memory: 1 + 32 * place + lane, or 0 */
+    uint32_t (*committed)[WARP_SIZE]; /* the groups of each thread, by warp */
+} Copies;
+
 typedef struct DetectedBlock {
     BlockOrder *order;
     uint64_t first_shared_word; /* where the history keeps its shared memory */
     Guesses *guesses;           /* for each warp, if the kernel has a compare-and-swap */
+    Copies copies;
     /* Since the last block-wide barrier: */
     uint64_t stretch_number;
     uint64_t written_parts; /* of shared memory, in 64ths */
@@ -109,6 +134,25 @@ void updates_add(Detector *detector, const WarpAccess *access, const AccessEvent
 /* conflicts.c. The block's current one. NULL after a stop. */
 const Stretch *conflicts_stretch(Detector *detector, DetectedBlock *block);
 
+/* quiet.c */
+/* Checks an access at its warp's present time, or keeps it waiting if it may never need that. */
+void quiet_submit(Detector *detector, WarpAccess *access, const AccessEvent *event);
+/* At a barrier of the whole block. */
+void quiet_drop(Detector *detector, const DetectedBlock *block);
+
+/* copies.c */
+static inline bool copies_are_under_way(const Copies *copies) {
+    return copies->all.count > copies->spare.count;
+}
+/* Reports the copies of its block that an access gets in the way of. */
+void copies_confront(Detector *detector, const WarpAccess *access, const AccessEvent *event);
+void copies_start(Detector *detector, const WarpAccess *access);
+void copies_group(Detector *detector, DetectedBlock *block, const CopiesEvent *event);
+/* The first is for an event that brings copies, and the second for one that ends a phase. */
+void copies_hand_over(Detector *detector, DetectedBlock *block, const MbarrierEvent *event);
+void copies_end_phase(Detector *detector, DetectedBlock *block, uint32_t barrier);
+void copies_free(Copies *copies);
+
 /* narrowing.c */
 void narrowing_note_pointer(Detector *detector, const DetectedBlock *block, const WarpEvent *event);
 /* Fills in `meant_bytes`. */
@@ -126,6 +170,7 @@ void detector_syncwarp(Detector *detector, DetectedBlock *block, const MeetingEv
 void detector_barrier(Detector *detector, DetectedBlock *block, const BarrierEvent *event);
 void detector_barrier_passed(Detector *detector, DetectedBlock *block, uint32_t id,
                              uint32_t waiting, uint32_t live);
+void detector_mbarrier(Detector *detector, DetectedBlock *block, const MbarrierEvent *event);
 void detector_allocated(Detector *detector, Address start, size_t size);
 void detector_freeing(Detector *detector, DetectedBlock *block, const WarpEvent *event);
 void detector_load_used(Detector *detector, DetectedBlock *block, const WarpEvent *event,

@@ -83,6 +83,16 @@ static void meeting(Observer *observer, const MeetingEvent *event) {
         detector_syncwarp(detector_of(observer), part, event);
 }
 
+static void copies(Observer *observer, const CopiesEvent *event) {
+    DetectedBlock *part = detected(observer, event->at.block);
+    if (part) copies_group(detector_of(observer), part, event);
+}
+
+static void mbarrier(Observer *observer, const MbarrierEvent *event) {
+    DetectedBlock *part = detected(observer, event->at.block);
+    if (part) detector_mbarrier(detector_of(observer), part, event);
+}
+
 static void allocated(Observer *observer, Address start, size_t size) {
     if (!examination_of(observer)->watcher.reason)
         detector_allocated(detector_of(observer), start, size);
@@ -115,6 +125,8 @@ static const ObserverOps operations = {
     .barrier = barrier,
     .barrier_passed = barrier_passed,
     .meeting = meeting,
+    .copies = copies,
+    .mbarrier = mbarrier,
     .allocated = allocated,
     .freeing = freeing,
     .mark_used = mark_used,

@@ -296,6 +296,28 @@ void order_send(Order *order, WarpOrder *warp, unsigned lane, Signal write) {
     send(order, warp, (Lanes)1 << lane, write);
 }
 
+/* An mbarrier has two mailboxes: one at its address for all arrivals, and one at the next byte for
+ * those of the phases that are over. */
+static Signal barrier_signal(Address barrier, bool is_over) {
+    return (Signal){barrier + is_over, true, SCOPE_BLOCK, .is_fenced = true, .updates = true};
+}
+
+void order_reach_phase(Order *order, WarpOrder *warp, unsigned lane, Address barrier) {
+    order_send(order, warp, lane, barrier_signal(barrier, false));
+}
+
+void order_end_phase(Order *order, const WarpOrder *warp, Address barrier) {
+    uint64_t arrived = number_map_get(
+        &order->mailboxes, mailbox_key(order, warp, barrier_signal(barrier, false), SCOPE_BLOCK));
+    uint64_t *over = number_map_at(
+        &order->mailboxes, mailbox_key(order, warp, barrier_signal(barrier, true), SCOPE_BLOCK));
+    if (watcher_has_memory(order->clocks.watcher, over)) *over = arrived;
+}
+
+void order_pass_phase(Order *order, WarpOrder *warp, unsigned lane, Address barrier) {
+    order_receive(order, warp, lane, barrier_signal(barrier, true));
+}
+
 /* Whether the lanes know the same, and have released the same to every scope. */
 static bool carry_the_same(const WarpOrder *warp, Lanes lanes) {
     const View *model = &warp->views[first_lane(lanes)];

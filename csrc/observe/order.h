@@ -119,6 +119,12 @@ void order_join_block(Order *order, BlockOrder *block);
 void order_arrive(Order *order, WarpOrder *warp, uint32_t barrier);
 void order_pass(Order *order, BlockOrder *block, uint32_t barrier, uint32_t waiting);
 
+/* The mbarrier at an address in shared memory. A lane that passes it follows all that arrived in
+ * the phases which are over. */
+void order_reach_phase(Order *order, WarpOrder *warp, unsigned lane, Address barrier);
+void order_end_phase(Order *order, const WarpOrder *warp, Address barrier);
+void order_pass_phase(Order *order, WarpOrder *warp, unsigned lane, Address barrier);
+
 /* The two halves of a fence. */
 void order_acquire(Order *order, WarpOrder *warp, Lanes lanes, Scope scope);
 void order_release(Order *order, WarpOrder *warp, Lanes lanes, Scope scope);

@@ -41,6 +41,7 @@ Race *races_note(Races *races, const Race *sighting, bool counts) {
     race->found_at = is_better ? races->watcher->observer.work_done + 1 : known.found_at;
     race->count = known.count + (counts || is_new);
     race->follows_flag = known.follows_flag || sighting->follows_flag;
+    race->lacks_wait = known.lacks_wait || sighting->lacks_wait;
     race->lacks_acquire = known.lacks_acquire && sighting->lacks_acquire;
     return is_better ? race : NULL;
 }
@@ -80,6 +81,8 @@ RaceCure races_cure(const Races *races, const Race *race, unsigned block_bits) {
     bool same_place =
         race->reach == REACH_GRID && !((race->first.thread ^ race->second.thread) & in_block);
     if (race->kind == RACE_VOLATILE) return cure_by_order(races, race);
+    bool follows_copy = first->is_copy && first->writes && !second->writes;
+    if (follows_copy || (race->lacks_wait && first->is_copy)) return CURE_WAIT;
     if (first->is_strong && second->is_strong)
         return first->element_size == second->element_size ? CURE_WIDER_SCOPE : CURE_SAME_SIZE;
     if (race->lacks_acquire) return CURE_READER_FENCE;

@@ -21,6 +21,7 @@ typedef struct {
     size_t block_size;
     bool follows_flag;  /* the later thread had seen a flag raised after the earlier access */
     bool lacks_acquire; /* a fence in the later thread would have ordered them */
+    bool lacks_wait;    /* the later access follows the start of a copy, but not its end */
     uint64_t found_at;  /* by how much of the replay's work */
     uint64_t count;     /* of the accesses that were found to race */
 } Race;

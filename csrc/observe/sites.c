@@ -2,6 +2,7 @@
 #include "observe/sites.h"
 
 #include "ptx/effects.h"
+#include "ptx/tiles.h"
 
 bool sites_open(Sites *sites, const CheckUse *uses, size_t instruction_count) {
     for (; uses; uses = uses->next) {
@@ -52,11 +53,19 @@ static void describe(AccessSite *site, const CheckUse *use) {
     const PtxStatement *statement = site->statement;
     PtxEffect effect = ptx_effect(statement);
     PtxAccess access;
-    site->element_size = ptx_access(statement, &access) ? access.element_size : site->size;
-    site->writes = effect != PTX_EFFECT_LOAD;
-    site->is_atomic = effect == PTX_EFFECT_ATOMIC;
-    site->is_cas = site->is_atomic && ptx_has_modifier(statement, "cas");
+    PtxTile tile;
+    site->element_size = site->size;
+    if (ptx_takes_address(statement->opcode) && ptx_access(statement, &access))
+        site->element_size = access.element_size;
+    if (effect == PTX_EFFECT_TILE && ptx_tile(statement, &tile))
+        site->element_size = tile.fragment.element_size;
+    site->is_copy = effect == PTX_EFFECT_COPY;
+    site->is_mbarrier = effect == PTX_EFFECT_MBARRIER;
+    site->is_tile = effect == PTX_EFFECT_TILE;
     site->is_strong = ptx_order(statement) != PTX_ORDER_WEAK;
+    site->is_atomic =
+        effect == PTX_EFFECT_ATOMIC || (site->is_mbarrier && site->is_strong && site->writes);
+    site->is_cas = site->is_atomic && ptx_has_modifier(statement, "cas");
     site->is_volatile = ptx_order(statement) == PTX_ORDER_VOLATILE;
     site->acquires = sites_acquires(statement);
     site->releases = sites_releases(statement);
@@ -84,6 +93,7 @@ AccessSite *sites_add(Sites *sites, const AccessEvent *event) {
                          at->line,
                          line_key(at->line),
                          sites->by_instruction[at->instruction],
+                         .writes = event->writes,
                          .size = event->size};
     sites->by_instruction[at->instruction] = site;
     site->subword = sites_use(sites, USE_OF_SUBWORD, at->statement);

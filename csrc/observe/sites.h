@@ -23,6 +23,9 @@ typedef struct AccessSite {
 
     bool writes, is_atomic, is_cas;
     bool is_strong, is_volatile, acquires, releases;
+    bool is_copy;          /* it goes on while its thread does: see copies.c */
+    bool is_mbarrier;      /* its order comes as events of its own */
+    bool is_tile;          /* the whole warp makes it as one */
     bool observes;         /* it is strong, and what it reads is used */
     bool may_be_discarded; /* a load that the compiler may have put ahead of its condition */
     Author author;

@@ -25,11 +25,23 @@ bool ptx_takes_address(PtxOpcode opcode) {
            effect == PTX_EFFECT_PREFETCH;
 }
 
+/* Some opcodes are families, of which only the members with an address reach memory. */
+static PtxEffect effect_with_address(const PtxStatement *statement) {
+    switch (statement->opcode) {
+    case PTX_OP_LDMATRIX:
+    case PTX_OP_WMMA: return PTX_EFFECT_TILE;
+    case PTX_OP_MBARRIER: return PTX_EFFECT_MBARRIER;
+    case PTX_OP_CP:
+        return ptx_has_modifier(statement, "mbarrier") ? PTX_EFFECT_MBARRIER : PTX_EFFECT_COPY;
+    default: return PTX_EFFECT_UNKNOWN;
+    }
+}
+
 PtxEffect ptx_effect(const PtxStatement *statement) {
     VEC_EACH(operand, &statement->operands)
         if (operand->kind == PTX_ADDRESS && !ptx_takes_address(statement->opcode) &&
             !ptx_has_trait(statement, PTX_QUOTES))
-            return PTX_EFFECT_UNKNOWN;
+            return effect_with_address(statement);
     return opcodes[statement->opcode].effect;
 }
 
@@ -42,7 +54,8 @@ bool ptx_has_result(const PtxStatement *statement) {
     if (statement->opcode == PTX_OP_CALL) return statement->operands.items->kind == PTX_GROUP;
     if (opcodes[statement->opcode].effect == PTX_EFFECT_BARRIER)
         return ptx_has_modifier(statement, "red");
-    return !ptx_has_trait(statement, PTX_NO_RESULT);
+    return statement->operands.items->kind != PTX_ADDRESS &&
+           !ptx_has_trait(statement, PTX_NO_RESULT);
 }
 
 bool ptx_has_rounding(const PtxStatement *statement) {
@@ -96,6 +109,9 @@ PtxOrder ptx_order(const PtxStatement *statement) {
                                        {0}};
     PtxOrder plain = PTX_ORDER_WEAK;
     if (opcodes[statement->opcode].effect == PTX_EFFECT_ATOMIC) plain = PTX_ORDER_RELAXED;
+    if (ptx_effect(statement) == PTX_EFFECT_MBARRIER && !ptx_has_modifier(statement, "init") &&
+        !ptx_has_modifier(statement, "inval"))
+        plain = ptx_has_modifier(statement, "test_wait") ? PTX_ORDER_ACQUIRE : PTX_ORDER_RELEASE;
     if (statement->opcode == PTX_OP_FENCE) plain = PTX_ORDER_ACQ_REL;
     if (statement->opcode == PTX_OP_MEMBAR) plain = PTX_ORDER_SC;
     return (PtxOrder)qualifier_of(statement, orders, (int)plain);
@@ -131,12 +147,11 @@ bool ptx_access(const PtxStatement *statement, PtxAccess *access) {
     const PtxOperand *address = &statement->operands.items[loads ? 1 : 0];
     const PtxOperand *values = &statement->operands.items[loads ? 0 : 1];
     bool is_vector = values->kind == PTX_VECTOR;
-    if (address->kind != PTX_ADDRESS || address->parts.count != 1 || values->kind == PTX_ADDRESS ||
+    if (!ptx_is_plain_address(address) || values->kind == PTX_ADDRESS ||
         (is_vector ? values->parts.count : 1) != access->element_count)
         return false;
     access->base = address->parts.items;
     access->offset = address->value;
     access->elements = is_vector ? values->parts.items : values;
-    PtxOperandKind base = access->base->kind;
-    return base == PTX_REGISTER || base == PTX_VARIABLE || base == PTX_INTEGER;
+    return true;
 }

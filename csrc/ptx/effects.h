@@ -49,7 +49,7 @@ typedef enum {
     PTX_SCOPE_SYSTEM,
 } PtxScope;
 
-/* Of a load, a store, an atomic or a fence. */
+/* Of a fence, or of anything that reaches memory. */
 PtxOrder ptx_order(const PtxStatement *statement);
 PtxScope ptx_scope(const PtxStatement *statement);
 

@@ -3,7 +3,8 @@
  * An opcode that is not here is PTX_OP_UNKNOWN, and the checker refuses it, since it might reach
  * memory unseen: `wgmma` does so through a descriptor in a register. So list an opcode only when
  * its row tells the whole truth. A form with an address in brackets is refused too, unless its
- * effect says what becomes of that address: of `cp` and `wmma`, only the rest is understood.
+ * effect says what becomes of that address. The rows of `cp`, `wmma` and `mbarrier` are for their
+ * forms that have none, and effects.c has the others.
  */
 #ifndef PTX_OPCODES_H
 #define PTX_OPCODES_H
@@ -15,6 +16,9 @@ typedef enum {
     PTX_EFFECT_STORE,    /* [address], value */
     PTX_EFFECT_ATOMIC,   /* result, [address], value; or without the result */
     PTX_EFFECT_PREFETCH, /* [address], as advice to a cache: it may be left out */
+    PTX_EFFECT_TILE,     /* a warp loads or stores a matrix: see tiles.h */
+    PTX_EFFECT_COPY,     /* it starts a copy: see async.h */
+    PTX_EFFECT_MBARRIER, /* it works on a barrier in memory: likewise */
     PTX_EFFECT_CONTROL,  /* the next instruction may not be the one below it */
     PTX_EFFECT_BARRIER,  /* it waits for other threads, or lets them go on */
     PTX_EFFECT_WARP,     /* the lanes of a warp do it together */
@@ -60,6 +64,8 @@ typedef enum {
     X(MMA, "mma", WARP, 0)                                                                         \
     X(WMMA, "wmma", WARP, 0)                                                                       \
     X(MOVMATRIX, "movmatrix", WARP, 0)                                                             \
+    X(LDMATRIX, "ldmatrix", TILE, 0) \
+    X(MBARRIER, "mbarrier", NONE, 0) \
     X(MEMBAR, "membar", FENCE, PTX_NO_RESULT)                                                      \
     X(FENCE, "fence", FENCE, PTX_NO_RESULT)                                                        \
     X(ALLOCA, "alloca", STACK, 0)                                                                  \

@@ -246,6 +246,9 @@ PtxVariable *ptx_variable(const PtxModule *module, const char *name);
 bool ptx_is_read_only(const PtxVariable *variable);
 bool ptx_is_string_literal(const PtxVariable *variable);
 bool ptx_has_modifier(const PtxStatement *statement, const char *modifier);
+bool ptx_is_among(const char *word, const char *const *words); /* which end with NULL */
+/* Whether it is in brackets, and is a register, a variable or a number, plus a constant. */
+bool ptx_is_plain_address(const PtxOperand *operand);
 PtxType ptx_type_named(const char *modifier);   /* PTX_NO_TYPE if it is not a type */
 PtxSpace ptx_space_named(const char *modifier); /* PTX_GENERIC if it is not a space */
 const char *ptx_type_name(PtxType type);

@@ -39,6 +39,17 @@ bool ptx_has_modifier(const PtxStatement *statement, const char *modifier) {
     return false;
 }
 
+bool ptx_is_among(const char *word, const char *const *words) {
+    while (*words && strcmp(*words, word) != 0) words++;
+    return *words != NULL;
+}
+
+bool ptx_is_plain_address(const PtxOperand *operand) {
+    if (operand->kind != PTX_ADDRESS || operand->parts.count != 1) return false;
+    PtxOperandKind base = operand->parts.items->kind;
+    return base == PTX_REGISTER || base == PTX_VARIABLE || base == PTX_INTEGER;
+}
+
 PtxType ptx_type_named(const char *modifier) {
     for (size_t type = 1; type < COUNT_OF(types); type++)
         if (!strcmp(types[type].name, modifier)) return (PtxType)type;

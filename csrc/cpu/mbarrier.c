@@ -1,0 +1,95 @@
+/* Barriers that live in shared memory. Copies are done at once here, so none holds a phase up. */
+#include "cpu/decoder.h"
+#include "cpu/observed.h"
+#include "ptx/async.h"
+
+/* PTX does not say what a barrier's word holds. An arrival returns it as it was before. */
+typedef union {
+    uint64_t bits;
+    struct {
+        uint64_t pending : 20, expected : 20, phase : 1;
+    };
+} State;
+
+static uint64_t initial_state(const Scalars *in) {
+    State state = {0};
+    state.pending = state.expected = in->a;
+    return state.bits;
+}
+
+static uint64_t pending_count(const Scalars *in) {
+    return (State){in->a}.pending;
+}
+
+/* True if that ends the phase. */
+static bool arrive(State *state, uint64_t count, bool drops) {
+    if (drops) state->expected -= count;
+    state->pending -= count;
+    if (state->pending) return false;
+    state->pending = state->expected;
+    state->phase++;
+    return true;
+}
+
+/* Returns the step's result, and says in `event` what it has done. */
+static uint64_t take_step(PtxMbarrierStep step, State *state, uint64_t input,
+                          MbarrierEvent *event) {
+    State before = *state;
+    if (step == MBARRIER_TEST) return event->passes = state->phase != (State){input}.phase;
+    if (step == MBARRIER_TEST_PARITY) return event->passes = state->phase != input % 2;
+    event->arrives = true;
+    event->brings_copies = step == MBARRIER_AWAIT_COPIES || step == MBARRIER_COPIES_ARRIVE;
+    event->ends_phase =
+        step != MBARRIER_AWAIT_COPIES && arrive(state, input, step == MBARRIER_DROP);
+    return before.bits;
+}
+
+/* The op's slots are its result, the address and its input. A test that fails is a poll. */
+static const Op *run_step(Warp *warp, const Op *op, Lanes lanes) {
+    char *hosts[WARP_SIZE];
+    if (!access_resolve(warp, op, lanes, hosts)) return NULL;
+    EACH_BIT(lane, lanes) {
+        uintptr_t offset = (uintptr_t)hosts[lane] - (uintptr_t)warp->block->shared;
+        if (offset >= warp->grid->shared_bytes)
+            return warp_fault(warp, op, lane, STATUS_ILLEGAL_ADDRESS,
+                              "an mbarrier must be in shared memory");
+        MbarrierEvent event = {.barrier = (uint32_t)offset};
+        uint64_t result =
+            take_step(op->mode, (State *)hosts[lane], warp_get(warp, op->slots[2], lane), &event);
+        warp_set(warp, op->slots[0], lane, result);
+        if (!event.arrives && !event.passes) {
+            warp_note_poll(warp, offset, ((State *)hosts[lane])->bits);
+        } else if (warp->grid->observation) {
+            event.at = observed_event(warp, op, 1u << lane);
+            observer_of(warp->grid)->ops->mbarrier(observer_of(warp->grid), &event);
+        }
+    }
+    return op + 1;
+}
+
+static void decode_step(Decoder *decoder) {
+    PtxMbarrier barrier;
+    if (!ptx_mbarrier(decoder->statement, &barrier)) return refusal_name(decoder);
+    Place place = load_place(decoder, barrier.address);
+    PtxType input_type = barrier.step == MBARRIER_TEST ? PTX_B64 : PTX_U32;
+    Slot input = barrier.input ? operand_read(decoder, barrier.input, input_type)
+                               : operand_literal(decoder, ROW_32, barrier.step != MBARRIER_INVALIDATE);
+    if (barrier.step == MBARRIER_INIT || barrier.step == MBARRIER_INVALIDATE) {
+        Slot state = operand_temporary(decoder, ROW_64);
+        emit_scalar(decoder, initial_state, SLOT_LIST(state, input));
+        return load_emit_write(decoder, place, PTX_MBARRIER_BYTES, &state, 1);
+    }
+    bool tests = barrier.step == MBARRIER_TEST || barrier.step == MBARRIER_TEST_PARITY;
+    Slot result = operand_write(decoder, barrier.result, tests ? PTX_PRED : PTX_B64);
+    Op *op = load_emit(decoder, run_step, place, PTX_MBARRIER_BYTES, 1, SLOT_LIST(result, input));
+    op->role = tests ? OP_LOAD : OP_ATOMIC;
+    op->mode = barrier.step;
+}
+
+/* ptx/async.c judges the modifiers, and counts the operands. */
+const Form mbarrier_forms[] = {
+    {"mbarrier", T(B64), "ut", "pending_count", .scalar = pending_count},
+    {"mbarrier", T(B64), ".???", NULL, "*", .decode = decode_step},
+    {"cp", T(B64), ".", "arrive", "*", .decode = decode_step},
+    {0},
+};
