@@ -5,6 +5,18 @@
 
 #include "rewrite/rewriter.h"
 
+/* constants.c: whether the operand is an integer, or a register that is only ever set to one. */
+bool constants_find(const Function *function, const PtxOperand *operand, uint64_t *value);
+
+/* compound.c: the accesses of a step that works on a tile, a copy or an mbarrier. */
+Access *compound_read(const Function *function, const Step *step);
+/* The operand that says whether a copy reads its source at all; NULL for any access that is sure. */
+const PtxOperand *compound_condition(const Function *function, const Access *access);
+/* The operand that holds a tile's stride. If that is a constant, NULL, and it is in `*bytes`. */
+const PtxOperand *compound_stride(const Function *function, const PtxTile *tile, int64_t *bytes);
+/* The lanes whose rows ldmatrix loads into a register that is never used. */
+uint32_t compound_idle_lanes(const Function *function, const PtxTile *tile);
+
 /* steps.c: statements become steps, with their roles, results, places and loops. */
 void steps_read(Function *function);
 /* Operand `index`, which must exist. */
@@ -14,11 +26,10 @@ PtxOperands steps_targets(const Function *function, const Step *branch);
 typedef void OperandVisitor(Function *function, Step *step, const PtxOperand *operand);
 /* Visits the registers, variables and other leaves that a step reads. */
 void steps_visit_inputs(Function *function, Step *step, OperandVisitor *visit);
+bool steps_is_plain_access(const Step *step); /* a checked load, store or atomic */
 /* Whether it reads something that another thread may be about to change. */
 bool steps_polls(const Function *function, const Step *step);
 uint32_t steps_width(const PtxOperand *operand); /* in bits: 32 or 64 */
-/* Whether the operand is an integer, or a register that is only ever set to one. */
-bool steps_constant(const Function *function, const PtxOperand *operand, uint64_t *value);
 /* The compiler keeps all of a function's local variables in one, its frame, and that one's address
  * in a register with a fixed name. */
 bool steps_is_frame(const PtxVariable *variable);

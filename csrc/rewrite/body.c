@@ -160,6 +160,7 @@ static void write_step(Function *function, Step *step, const Segment *passed) {
     reconverge_barrier(function, step);
     if (!passed) carrying_move(function, step);
     if (step->passed_subword) slow_path_note_subword(function, step->passed_subword);
+    reconverge_warp(function, step);
     if (stands_as_it_is(function, step)) return spell_instruction(function, step, true);
     const char *skip = open_guard(function, step);
     companions_note_stores(function, step);
@@ -181,18 +182,36 @@ static void write_copy(Function *function, const Segment *segment, bool has_pass
             emit(function, "mov.b64 %s, %s", companions_source(function),
                  spell_access_address(function, step->access));
         if (has_passed) {
+            reconverge_warp(function, step);
             spell_instruction(function, step, false);
             deferred_dismiss(function, step);
-        } else {
+        } else if (steps_is_plain_access(step)) {
             slow_path_access(function, step);
+        } else {
+            compound_path_write(function, step);
         }
         note_results(function, step);
     }
 }
 
+/* Each lane makes the test alone, and if any fails they all take the slow path. */
+static void test_as_one(Function *function, Segment *segment, const char *slow) {
+    const char *has_passed = emit_value(function, 1, "mov.pred", "1"),
+               *failed = emit_new_label(function), *tested = emit_new_label(function);
+    spell_skip_unless_lane(function, segment->lanes, tested);
+    fast_path_test(function, segment, failed);
+    emit_label(function, tested);
+    emit(function, "@!%s bra %s", reconverge_all_agree(function, has_passed), slow);
+    emit_into(function, &function->output->tail);
+    emit_label(function, failed);
+    emit(function, "mov.pred %s, 0", has_passed);
+    emit(function, "bra %s", tested);
+    emit_into(function, &function->output->body);
+}
+
 static void write_both_copies(Function *function, Segment *segment) {
     const char *slow = emit_new_label(function), *joined = emit_new_label(function);
-    fast_path_test(function, segment, slow);
+    (segment->lanes ? test_as_one : fast_path_test)(function, segment, slow);
     write_copy(function, segment, true);
     emit_label(function, joined);
     emit_into(function, &function->output->tail);

@@ -17,6 +17,8 @@ typedef struct {
     const char *turns;         /* counts the turns of loops that wait */
     const char *source;        /* where the last pointer was loaded from */
     const char *no_origin;
+    const char *lane;
+    const char *fragment; /* a local variable with room for one */
     const char *is_carrying; /* whether the thread has met a taint */
     const char *callers;     /* the peers that a function was entered with */
     const char *peers;       /* the lanes that would be with this one in the plain kernel */
@@ -38,6 +40,7 @@ typedef struct Output {
     uint32_t temporaries[3], labels;
     uint32_t remembered_lookups;
     bool is_together; /* the peers have met, and no label or call has come since */
+    bool is_whole;    /* likewise, all lanes of the warp */
     Kept kept;
 } Output;
 
@@ -81,6 +84,7 @@ void emit_declaration(Text *text, const PtxVariable *variable, const char *name)
 
 /* launch_values.c: registers that hold what the launch, or the caller, says. */
 const char *values_thread(Function *function);
+const char *values_lane(Function *function);
 const char *values_place(Function *function, const Step *step);
 const char *values_parameter_origin(Function *function, uint32_t word);
 #define VALUES_HEADER(function, field)                                                             \
@@ -110,6 +114,11 @@ const char *spell_operand(Function *function, const PtxOperand *operand);
 const char *spell_base(Function *function, const PtxOperand *base, PtxSpace space, uint32_t bits);
 /* The address of an access, in its own space and in 64 bits. */
 const char *spell_access_address(Function *function, const Access *access);
+/* An address that a tile's instruction names, moved on to the lane's share. `tile` may be NULL. */
+const char *spell_share(Function *function, const PtxTile *tile, const char *address, uint32_t bits);
+void spell_skip_unless_lane(Function *function, uint32_t lanes, const char *label); /* the first */
+/* A predicate: the copy of this access reads its source. NULL if the access is sure. */
+const char *spell_copy_reads(Function *function, const Access *access);
 /* The step as it was, with its guard or without. */
 void spell_instruction(Function *function, const Step *step, bool guarded);
 /* The step ahead of its time, into `step->preview`. */
@@ -179,6 +188,11 @@ void deferred_check_uses(Function *function, const Step *step, const Segment *pa
 
 /* slow_path.c: the runtime judges one access. */
 void slow_path_note_subword(Function *function, const Subword *subword);
+/* Gives one of a step's accesses its site, and returns its facts. */
+CheckAccess slow_path_number(Function *function, const Step *step, Access *access);
+/* The verdict of the runtime's `judge`, whose arguments between origin and place are `facts`. */
+const char *slow_path_ask(Function *function, const Step *step, const Access *access,
+                          const char *judge, const char *facts);
 void slow_path_access(Function *function, const Step *step);
 
 /* fast_path.c: goes on if all of a segment's accesses are fine, and otherwise to `slow`. */
@@ -186,11 +200,17 @@ void fast_path_test(Function *function, Segment *segment, const char *slow);
 
 /* reconverge.c: keeping lanes together. */
 void reconverge_barrier(Function *function, const Step *step); /* before any step that may be one */
+void reconverge_warp(Function *function, const Step *step); /* before any that may take all lanes */
+/* A predicate that is the same in the whole warp: all 32 lanes are there, and for each `holds`. */
+const char *reconverge_all_agree(Function *function, const char *holds);
 /* These do nothing in a function that needs no meetings. */
 void reconverge_enter(Function *function);
 void reconverge_before(Function *function, const Step *step); /* for a label, just after it */
 void reconverge_after(Function *function, const Step *step);
 void reconverge_leave(Function *function); /* of a function other than the kernel */
+
+/* compound_path.c: the slow path of a step that is no plain access. */
+void compound_path_write(Function *function, const Step *step);
 
 /* frame.c: a function's entry, exit and outline. */
 void frame_enter(Function *function);

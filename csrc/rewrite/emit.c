@@ -57,7 +57,7 @@ const char *emit_new_label(Function *function) {
 }
 
 void emit_label(Function *function, const char *label) {
-    function->output->is_together = false;
+    function->output->is_together = function->output->is_whole = false;
     text_format(function->output->to, "%s:\n", label);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     const char *anchor; /* `bits` wide, in the space of `cells` */
     const char *cells;  /* NULL if it can have none */
     const char *space;  /* of the cells, as a modifier */
+    const char *is_due; /* a predicate, if the group is a copy's source that may go unread */
     uint32_t bits;
     bool may_lack_cells; /* `cells` may be 0 at run time */
     bool reads;
@@ -142,6 +143,31 @@ static void test_alignment(Test *test, const Subject *subject) {
     *all = *all ? emit_value(function, bits, "or.b", "%s, %s", *all, low_bits) : low_bits;
 }
 
+static void add_misalignments(Test *test) {
+    for (uint32_t i = 0; i < COUNT_OF(test->misaligned); i++)
+        if (test->misaligned[i])
+            add_condition(test->function, &test->failed, "ne", 'u', 32 << i, test->misaligned[i],
+                          "0");
+}
+
+static void test_place(Test *test, Subject *subject) {
+    test_alignment(test, subject);
+    if (subject->root)
+        test_static(test, subject);
+    else
+        test_dynamic(test, subject);
+}
+
+static void test_place_if_due(Test *test, Subject *subject) {
+    Function *function = test->function;
+    Test own = {.function = function};
+    test_place(&own, subject);
+    add_misalignments(&own);
+    const char *failed = emit_value(function, 1, "and.pred", "%s, %s", own.failed, subject->is_due);
+    test->failed =
+        test->failed ? emit_value(function, 1, "or.pred", "%s, %s", failed, test->failed) : failed;
+}
+
 static void add_subject(Test *test, const Group *group) {
     Function *function = test->function;
     Subject *subject = &test->subjects[test->count++];
@@ -151,17 +177,15 @@ static void add_subject(Test *test, const Group *group) {
     subject->anchor = group->anchor.step ? group->anchor.step->preview
                                          : spell_base(function, group->anchor.operand, group->space,
                                                       subject->bits);
+    subject->anchor = spell_share(function, first->tile, subject->anchor, subject->bits);
+    subject->is_due = spell_copy_reads(function, first);
     EACH_LINK(link, group->accesses) {
         CheckAccess facts = ((const Access *)link->item)->facts;
         subject->reads |= facts.needed != 0;
         if (subject->root) subject->root->is_written |= facts.mode != CHECK_READ;
     }
     if (subject->root) subject->root->is_read |= subject->reads;
-    test_alignment(test, subject);
-    if (subject->root)
-        test_static(test, subject);
-    else
-        test_dynamic(test, subject);
+    (subject->is_due ? test_place_if_due : test_place)(test, subject);
 }
 
 static const char *cell_at(Function *function, const Subject *subject, const char *address) {
@@ -222,6 +246,15 @@ static void give_up_if_failed(Test *test, const char *slow) {
     test->failed = NULL;
 }
 
+static void test_cells_if_due(Test *test, const Subject *subject, const char *slow) {
+    const char *done = emit_new_label(test->function);
+    give_up_if_failed(test, slow);
+    emit(test->function, "@!%s bra %s", subject->is_due, done);
+    test_cells(test, subject);
+    give_up_if_failed(test, slow);
+    emit_label(test->function, done);
+}
+
 /* Whether an earlier subject has the same bounds, so that it has been dealt with. */
 static bool repeats_root(const Test *test, const Subject *subject) {
     for (const Subject *earlier = test->subjects; earlier < subject; earlier++)
@@ -275,8 +308,9 @@ static void note_boundaries(Test *test, uint32_t boundaries) {
         const char *flag = emit_plus(function, 64, values_object(function, subject->root),
                                      offsetof(CheckObject, is_unreached));
         const char *unreached = emit_value(function, 32, "ld.global.u8", "[%s]", flag);
-        emit(function, "@%s st.global.u8 [%s], 0",
-             emit_value(function, 1, "setp.ne.u32", "%s, 0", unreached), flag);
+        const char *is_news = emit_value(function, 1, "setp.ne.u32", "%s, 0", unreached);
+        if (subject->is_due) emit(function, "and.pred %s, %s, %s", is_news, is_news, subject->is_due);
+        emit(function, "@%s st.global.u8 [%s], 0", is_news, flag);
     }
     if (test->is_in_loop)
         emit(function, "and.b32 %s, %s, %u", watched_bounds(test), watched_bounds(test),
@@ -295,7 +329,10 @@ static void test_partial(Test *test, const Subject *first, const char *slow) {
             emit(function, "@%s bra %s",
                  emit_value(function, 1, "setp.eq.u64", "%s, 0", first->cells),
                  whole = emit_new_label(function));
-        test_cells(test, subject);
+        if (subject->is_due)
+            test_cells_if_due(test, subject, slow);
+        else
+            test_cells(test, subject);
     }
     give_up_if_failed(test, slow);
     if (whole) emit_label(function, whole);
@@ -326,10 +363,7 @@ static void test_groups(Test *test, const Segment *segment, bool are_invariant, 
     for (uint32_t i = 0; i < segment->group_count; i++)
         if (segment->groups[i].is_invariant == are_invariant)
             add_subject(test, &segment->groups[i]);
-    for (uint32_t i = 0; i < COUNT_OF(test->misaligned); i++)
-        if (test->misaligned[i])
-            add_condition(test->function, &test->failed, "ne", 'u', 32 << i, test->misaligned[i],
-                          "0");
+    add_misalignments(test);
     look_closer(test, slow);
     EACH_SUBJECT(subject, test)
         if (subject->cells && !subject->may_lack_cells && subject->reads) test_cells(test, subject);

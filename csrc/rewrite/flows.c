@@ -61,7 +61,10 @@ static Flow flow_of_pair(const Definition *definition, uint32_t bits) {
     case PTX_OP_OR: /* the compiler's way to add a small constant to an aligned pointer */
         if (definition->b->kind != PTX_INTEGER) return mixture;
         return (uint64_t)definition->b->value < 4096 ? FLOW_COPY : FLOW_NUMBER;
-    case PTX_OP_XOR:
+    case PTX_OP_XOR: /* a swizzle moves a shared address about within its tile */
+        if (bits == 32 && definition->b->kind == PTX_INTEGER && (uint64_t)definition->b->value < 256)
+            return FLOW_COPY;
+        return mixture;
     case PTX_OP_MIN:
     case PTX_OP_MAX:
     case PTX_OP_SLCT: return mixture;
@@ -107,6 +110,7 @@ static Flow flow_of(Function *function, Definition *definition) {
     PtxType type = function->ptx->registers.items[definition->reg]->type;
     uint32_t bits = 8 * (uint32_t)ptx_type_size(type);
     if (ptx_type_is_float(type) || (bits != 32 && bits != 64)) return FLOW_NUMBER;
+    if (step->access && step->access->kind != ACCESS_PLAIN) return FLOW_NUMBER;
     if (step->access) return bits == 64 ? flow_of_load(function, definition) : FLOW_NUMBER;
     if (ptx_effect(statement) == PTX_EFFECT_STACK) return FLOW_STACK;
     if (!is_integer(statement) || statement->operands.count < 2) return FLOW_NUMBER;

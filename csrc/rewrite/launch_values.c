@@ -18,6 +18,11 @@ const char *values_thread(Function *function) {
                       emit_value(function, 64, "mov.u", "%s", *thread));
 }
 
+const char *values_lane(Function *function) {
+    EMIT_ONCE(function, &function->output->kept.lane, emit_value(function, 32, "mov.u", "%%laneid"));
+    return function->output->kept.lane;
+}
+
 const char *values_place(Function *function, const Step *step) {
     if (function->ptx->is_kernel || (step && step->place))
         return emit_name(function, "%u", step ? step->place : 0);

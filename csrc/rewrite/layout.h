@@ -63,6 +63,9 @@ typedef enum {
     CHECK_LOCAL,
     CHECK_CONSTANT,
     CHECK_HEAP,
+    /* Only of an instruction: its address is generic, but must be */
+    CHECK_GENERIC_SHARED, /* in shared memory; */
+    CHECK_GENERIC_PUBLIC, /* there, in global memory or in the heap */
 } CheckSpace;
 
 typedef enum { CHECK_READ, CHECK_WRITE, CHECK_ATOMIC } CheckMode;
@@ -81,6 +84,20 @@ CHECK_WORD(
         uint64_t is_ahead : 1;   /* a library's load, which may run past its data on purpose */
         uint64_t is_subword : 1; /* it may be meant for just CheckThread.subword */
         uint64_t site : 22;      /* numbers a kernel's accesses from 1; 0 is not traced */
+    });
+
+/* How a tile's elements are dealt to a warp's fragments: see ptx/tiles.h. */
+enum { CHECK_FRAGMENT_BYTES = 32 };
+CHECK_WORD(
+    CheckTile, struct {
+        /* For each bit of an element's number, four that say which bit of its place that is,
+         * counted from 1; or 0 for none. */
+        uint64_t places : 36;
+        uint64_t element_size : 4;
+        uint64_t fragment_bytes : 6;
+        uint64_t lane_bytes : 6;
+        uint64_t space : 3;
+        uint64_t is_store : 1;
     });
 
 /* The unwritten bytes among the eight or fewer of a value, or 0 if it has none: see taints.c. */
@@ -321,7 +338,8 @@ typedef struct {
     uint64_t passed_taints[CHECK_TAINTED_WORDS];
 } CheckThread;
 
-/* The runtime's answer about an access: bits 0 to 3 name its unwritten deferred elements. */
-enum { CHECK_VERDICT_VALID = 1 << 4 };
+/* The runtime's answer about an access: bits 0 to 3 name its unwritten deferred elements. For
+ * the source of a copy, the upper half names the unwritten bytes that go along. */
+enum { CHECK_VERDICT_VALID = 1 << 4, CHECK_VERDICT_CARRIED_SHIFT = 16 };
 
 #endif

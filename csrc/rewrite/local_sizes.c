@@ -21,7 +21,7 @@ typedef struct {
 } Claim;
 
 static bool is_in_frame(const Step *step) {
-    const Root *root = step->role == ROLE_ACCESS ? step->access->origin.root : NULL;
+    const Root *root = steps_is_plain_access(step) ? step->access->origin.root : NULL;
     return root && root->kind == ROOT_EXTENT && steps_is_frame(root->variable) && step->place;
 }
 

@@ -41,7 +41,7 @@ static Company company_of(Function *function, const Step *step, const Step *last
     PtxEffect effect = ptx_effect(statement);
     if (step->role == ROLE_ACCESS && ptx_order(statement) == PTX_ORDER_VOLATILE)
         return COMPANY_SEEN;
-    if (effect == PTX_EFFECT_WARP || effect == PTX_EFFECT_BARRIER)
+    if (effect == PTX_EFFECT_WARP || effect == PTX_EFFECT_TILE || effect == PTX_EFFECT_BARRIER)
         return company_of_warp_operation(statement);
     if (statement->opcode == PTX_OP_CALL) return calls_interface(function, step)->company;
     bool is_branch = statement->opcode == PTX_OP_BRA || statement->opcode == PTX_OP_BRX;
@@ -51,7 +51,7 @@ static Company company_of(Function *function, const Step *step, const Step *last
 
 static bool could_tell(const Step *step) {
     if (step->access)
-        return step->company && step->access->space != PTX_GLOBAL &&
+        return step->company == COMPANY_SEEN && step->access->space != PTX_GLOBAL &&
                step->access->space != PTX_LOCAL;
     return step->statement->opcode == PTX_OP_ACTIVEMASK;
 }

@@ -122,7 +122,7 @@ static Sum address_of(const Function *function, const Access *access) {
 }
 
 static bool is_alike(const Step *step, const Step *other) {
-    return other->role == ROLE_ACCESS && other->branches == step->branches &&
+    return steps_is_plain_access(other) && other->branches == step->branches &&
            other->access->facts.mode == step->access->facts.mode;
 }
 
@@ -256,7 +256,7 @@ static void include_stored_fields(const Function *function, const Step *load) {
     if (!load->definitions.count || access->around.counter) return;
     EACH_LINK(use, function->registers[load->definitions.items->reg].uses) {
         const Step *step = use->item;
-        const Access *store = step->role == ROLE_ACCESS ? step->access : NULL;
+        const Access *store = steps_is_plain_access(step) ? step->access : NULL;
         if (!store || store->facts.mode != CHECK_WRITE || store->around.counter ||
             store->elements->kind != PTX_REGISTER ||
             store->elements->reg != load->definitions.items->reg)
@@ -271,8 +271,8 @@ static void include_stored_fields(const Function *function, const Step *load) {
 void neighbours_read(Function *function) {
     find_sums(function);
     VEC_EACH(step, &function->steps)
-        if (step->role == ROLE_ACCESS) find_around(function, step);
+        if (steps_is_plain_access(step)) find_around(function, step);
     VEC_EACH(step, &function->steps)
-        if (step->role == ROLE_ACCESS && step->access->facts.mode == CHECK_READ)
+        if (steps_is_plain_access(step) && step->access->facts.mode == CHECK_READ)
             include_stored_fields(function, step);
 }

@@ -101,7 +101,8 @@ const PtxOperand *origins_stored(Function *function, const Step *step, uint32_t 
 
 bool origins_are_noted(const Function *function, const Step *step) {
     const Access *access = step->access;
-    if (!function->rewriter->is_debug || !access || access->facts.element_size != 8 ||
+    if (!function->rewriter->is_debug || !access || access->kind != ACCESS_PLAIN ||
+        access->facts.element_size != 8 ||
         access->facts.mode == CHECK_ATOMIC ||
         (access->space != PTX_GENERIC && access->space != PTX_LOCAL))
         return false;
@@ -184,6 +185,16 @@ static void solve(Function *function, bool (*update)(Function *, const Definitio
     }
 }
 
+/* Tiles are often swizzled, with arithmetic that hides where an address came from. But in shared
+ * memory that has only one array, it can be nowhere else. */
+static Origin origin_of_access(Function *function, const Access *access) {
+    const CheckedPtx *result = function->rewriter->result;
+    Origin origin = origins_of(function, access->base);
+    bool has_one_choice = access->space == PTX_SHARED && result->shared_count == 1;
+    if (origin.kind != ORIGIN_NONE || access->kind == ACCESS_PLAIN || !has_one_choice) return origin;
+    return (Origin){ORIGIN_STATIC, .root = result->objects.items[0]};
+}
+
 void origins_solve(Function *function) {
     solve(function, raise_rank);
     solve(function, widen_origin);
@@ -192,8 +203,8 @@ void origins_solve(Function *function) {
         if (origin->kind == ORIGIN_UNSET) origin->kind = ORIGIN_NONE;
     }
     VEC_EACH(step, &function->steps)
-        if (step->role == ROLE_ACCESS)
-            step->access->origin = origins_of(function, step->access->base);
+        EACH_ACCESS(access, step)
+            if (step->role == ROLE_ACCESS) access->origin = origin_of_access(function, access);
 }
 
 static void want(Function *function, const PtxOperand *operand, Link **pending) {
@@ -220,7 +231,8 @@ static bool want_sources(Function *function, const Definition *definition, Link 
 bool origins_follow(Function *function) {
     Link *pending = NULL;
     VEC_EACH(step, &function->steps) {
-        if (step->role == ROLE_ACCESS) want(function, step->access->base, &pending);
+        EACH_ACCESS(access, step)
+            if (step->role == ROLE_ACCESS) want(function, access->base, &pending);
         if (step->statement->opcode == PTX_OP_STACKRESTORE)
             want(function, steps_operand(function, step, 0), &pending);
         for (uint32_t element = 0; step->access && element < step->access->element_count;

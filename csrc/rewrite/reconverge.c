@@ -158,6 +158,25 @@ void reconverge_barrier(Function *function, const Step *step) {
         emit(function, "bar.warp.sync 0xffffffff");
 }
 
+/* ptxas trusts an aligned instruction to find its warp in one piece. */
+void reconverge_warp(Function *function, const Step *step) {
+    const PtxStatement *statement = step->statement;
+    PtxEffect effect = ptx_effect(statement);
+    if ((effect != PTX_EFFECT_WARP && effect != PTX_EFFECT_TILE) || !ptx_is_aligned(statement) ||
+        function->output->is_whole)
+        return;
+    bool is_guarded = statement->guard && effect == PTX_EFFECT_WARP;
+    if (is_guarded)
+        return emit(function, "@%s bar.warp.sync 0xffffffff", spell_operand(function, statement->guard));
+    emit(function, "bar.warp.sync 0xffffffff");
+    function->output->is_whole = true;
+}
+
+const char *reconverge_all_agree(Function *function, const char *holds) {
+    const char *ayes = emit_value(function, 32, "vote.sync.ballot.b", "%s, 0xffffffff", holds);
+    return emit_value(function, 1, "setp.eq.u32", "%s, 0xffffffff", ayes);
+}
+
 /* Peers go into a function, and come back out, by way of the CheckThread. */
 static void pass_peers(Function *function, const char *lanes) {
     emit(function, "st.u32 [%s+%zu], %s", values_thread(function), offsetof(CheckThread, peers),
@@ -194,7 +213,8 @@ void reconverge_before(Function *function, const Step *step) {
 /* No join is awaited around a step that may wait for anyone, so all here may become peers. */
 void reconverge_after(Function *function, const Step *step) {
     const PtxStatement *statement = step->statement;
-    if (statement->opcode == PTX_OP_CALL) function->output->is_together = false;
+    if (statement->opcode == PTX_OP_CALL)
+        function->output->is_together = function->output->is_whole = false;
     if (!step->block) return;
     if (statement->opcode == PTX_OP_ACTIVEMASK && !statement->guard && step->definitions.count)
         emit(function, "mov.b32 %s, %s", emit_register(function, step->definitions.items->reg),

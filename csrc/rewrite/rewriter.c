@@ -12,6 +12,15 @@ void rewriter_refuse(Rewriter *rewriter, const PtxStatement *statement, const ch
     longjmp(rewriter->escape, 1);
 }
 
+void rewriter_refuse_instruction(Rewriter *rewriter, const PtxStatement *statement) {
+    const char *spelling = statement->name;
+    VEC_EACH(modifier, &statement->modifiers)
+        spelling = rewriter_format(rewriter, "%.160s.%.40s", spelling, *modifier);
+    rewriter_refuse(
+        rewriter, statement,
+        rewriter_format(rewriter, "the instruction '%.200s', which may touch memory", spelling));
+}
+
 void rewriter_need(Rewriter *rewriter, bool has_memory) {
     if (has_memory) return;
     error_no_memory(rewriter->error);

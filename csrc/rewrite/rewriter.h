@@ -14,7 +14,9 @@
 #include <stdarg.h>
 #include <stddef.h>
 
+#include "ptx/async.h"
 #include "ptx/effects.h"
+#include "ptx/tiles.h"
 #include "rewrite/rewrite.h"
 
 typedef struct Rewriter Rewriter;
@@ -166,8 +168,15 @@ typedef struct {
     const char *name, *preview, *companion, *last_origin;
 } Register;
 
+/* All but the first are compound: see compound.c. Those have no `elements`. */
+typedef enum { ACCESS_PLAIN, ACCESS_TILE, ACCESS_COPY, ACCESS_MBARRIER } AccessKind;
+
 /* A load, store or atomic: a PtxAccess, and what analysis adds to that. */
-typedef struct {
+typedef struct Access {
+    AccessKind kind;
+    struct Access *next; /* of the same step */
+    const PtxTile *tile; /* if it is a piece of a lane's share of one */
+    const PtxCopy *copy; /* if it is the read of one */
     const PtxOperand *base, *elements;
     int64_t offset;
     uint32_t element_count;
@@ -186,6 +195,7 @@ typedef struct {
         const char *elements, *address, *origin;
     } kept;
 } Access;
+#define EACH_ACCESS(each, step) for (Access *each = (step)->access; each; each = each->next)
 
 /* A step at which a deferred element of a load turns out to matter, if `condition` is as said. */
 typedef struct {
@@ -255,6 +265,9 @@ struct Segment {
     Step *first, *last;
     Group groups[SEGMENT_MAX_GROUPS];
     uint32_t group_count; /* 0 if it has no fast test */
+    /* If it starts with a tile, its warp takes either path as one. So many lanes have shares of its
+     * tiles; or else this is 0. */
+    uint32_t lanes;
     bool has_memo;        /* some groups are invariant */
     const char *memo;     /* the predicate that says that those have passed */
 };
@@ -328,6 +341,8 @@ struct Rewriter {
 
 /* Ends with "the checker does not support `what`", at the statement if there is one. */
 _Noreturn void rewriter_refuse(Rewriter *rewriter, const PtxStatement *statement, const char *what);
+/* The same for an instruction that may touch memory and is not understood, by its spelling. */
+_Noreturn void rewriter_refuse_instruction(Rewriter *rewriter, const PtxStatement *statement);
 void rewriter_need(Rewriter *rewriter, bool has_memory);
 void *rewriter_new(Rewriter *rewriter, size_t count, size_t size);
 void rewriter_link(Rewriter *rewriter, Link **list, void *item);

@@ -54,6 +54,7 @@ void runtime_call(Function *function, const char *result, const char *name, cons
                     callee->name);
     }
     runtime_wake(function);
+    function->output->is_whole = false;
     const char *thread = values_thread(function),
                *pointer = emit_value(function, 64, "mov.u", "%s", callee->name);
     emit(function, "call %s%s, (%s, %s), %s", result ? emit_name(function, "(%s), ", result) : "",

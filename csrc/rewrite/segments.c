@@ -87,6 +87,8 @@ static bool suits(const Access *access, const Root *root) {
     PtxSpace space = access->space, own = root->variable->space;
     bool reads = access->facts.mode == CHECK_READ;
     if (root->kind == ROOT_ARGUMENT) own = PTX_GLOBAL;
+    if (access->facts.space == CHECK_GENERIC_SHARED) return own == PTX_SHARED;
+    if (access->facts.space == CHECK_GENERIC_PUBLIC) return roots_is_tracked(root);
     if (root->kind == ROOT_CONSTANT)
         return reads && space != PTX_SHARED && space != PTX_LOCAL && space != PTX_PARAM;
     if (root->kind != ROOT_EXTENT) return space == own || space == PTX_GENERIC;
@@ -101,7 +103,7 @@ static bool has_fast_test(const Function *function, const Access *access, Origin
     if (!is_near(access->offset) || (is_narrow && access->space != PTX_SHARED)) return false;
     if (origin.kind == ORIGIN_STATIC) return suits(access, origin.root);
     if (access->space == PTX_SHARED && !function->rewriter->result->shared_count) return false;
-    return origin.kind == ORIGIN_DYNAMIC &&
+    return origin.kind == ORIGIN_DYNAMIC && access->facts.space != CHECK_GENERIC_SHARED &&
            (access->space == PTX_GENERIC || access->space == PTX_GLOBAL ||
             access->space == PTX_SHARED);
 }
@@ -116,30 +118,88 @@ static bool is_same_anchor(Value a, Value b) {
     return a.operand->variable == b.operand->variable && a.operand->value == b.operand->value;
 }
 
-static Group *group_for(Segment *segment, const Access *access, Value anchor) {
-    int64_t at = access->displacement;
-    uint32_t size = access->facts.size;
-    for (Group *group = segment->groups; group < segment->groups + segment->group_count; group++)
-        if (is_same_anchor(group->anchor, anchor) && group->space == access->space &&
-            group->size == size && (at - group->low) % size == 0)
-            return group;
-    if (segment->group_count == SEGMENT_MAX_GROUPS) return NULL;
-    Group *group = &segment->groups[segment->group_count++];
-    *group = (Group){anchor, access->space, size, .low = at, .high = at};
-    return group;
+/* What else decides where an access goes, or whether: a copy's condition, or a tile's stride. */
+static const PtxOperand *second_operand(const Function *function, const Access *access) {
+    int64_t bytes;
+    return access->tile ? compound_stride(function, access->tile, &bytes)
+                        : compound_condition(function, access);
 }
 
-static bool admit(Function *function, Segment *segment, Access *access) {
+/* Whether each lane is as far from the anchor in both. */
+static bool have_same_shares(const Function *function, const PtxTile *a, const PtxTile *b) {
+    bool a_is_plain = !a || a->lanes_name_lines, b_is_plain = !b || b->lanes_name_lines;
+    if (a_is_plain || b_is_plain) return a_is_plain && b_is_plain;
+    int64_t a_bytes, b_bytes;
+    bool are_constant = !compound_stride(function, a, &a_bytes);
+    are_constant &= !compound_stride(function, b, &b_bytes);
+    return a == b || (are_constant && a_bytes == b_bytes && a->line_bytes == b->line_bytes &&
+                      a->lane_bytes == b->lane_bytes);
+}
+
+static bool fits_group(const Function *function, const Group *group, const Access *access,
+                       Value anchor) {
+    const Access *member = group->accesses->item;
+    return is_same_anchor(group->anchor, anchor) && group->space == access->space &&
+           group->size == access->facts.size &&
+           (anchor.offset + access->offset - group->low) % group->size == 0 &&
+           have_same_shares(function, member->tile, access->tile) &&
+           !compound_condition(function, member) && !compound_condition(function, access);
+}
+
+static Value anchor_of(Function *function, const Segment *segment, const Access *access) {
     Value anchor = value_of(function, segment, access->base);
     if (access->origin.kind == ORIGIN_STATIC) anchor.origin = access->origin; /* may be narrower */
-    if (!is_known(anchor) || !has_fast_test(function, access, anchor.origin)) return false;
+    return anchor;
+}
+
+/* NULL if it needs one of its own. */
+static Group *group_for(Function *function, Segment *segment, const Access *access) {
+    Value anchor = anchor_of(function, segment, access);
+    for (Group *group = segment->groups; group < segment->groups + segment->group_count; group++)
+        if (fits_group(function, group, access, anchor)) return group;
+    return NULL;
+}
+
+static bool can_be_tested(Function *function, const Segment *segment, const Access *access) {
+    Value anchor = anchor_of(function, segment, access);
+    const PtxOperand *second = second_operand(function, access);
+    if (second && second->kind == PTX_REGISTER && function->registers[second->reg].set_in == segment)
+        return false;
+    return is_known(anchor) && has_fast_test(function, access, anchor.origin) &&
+           is_near(anchor.offset + access->offset);
+}
+
+static void add_to_group(Function *function, Segment *segment, Access *access) {
+    Value anchor = anchor_of(function, segment, access);
+    Group *group = group_for(function, segment, access);
     int64_t at = access->displacement = anchor.offset + access->offset;
-    Group *group = is_near(at) ? group_for(segment, access, anchor) : NULL;
-    if (!group) return false;
+    if (!group) {
+        group = &segment->groups[segment->group_count++];
+        *group = (Group){anchor, access->space, access->facts.size, .low = at, .high = at};
+    }
     if (at < group->low) group->low = at;
     if (at + group->size > group->high) group->high = at + group->size;
     rewriter_link(function->rewriter, &group->accesses, access);
     if (anchor.step) anchor.step->is_previewed = true;
+}
+
+/* Lanes that have no share of a segment's tiles skip its test, so they must need none. */
+static bool suits_lanes(const Segment *segment, const Step *step) {
+    bool is_for_all = !segment->lanes || segment->lanes == PTX_TILE_LANES;
+    if (step->moves_taint && !is_for_all) return false;
+    if (step->role != ROLE_ACCESS) return true;
+    return step->access->tile ? step->access->tile->lanes == segment->lanes : is_for_all;
+}
+
+/* Takes in all of a step's accesses, or none. */
+static bool admit(Function *function, Segment *segment, const Step *step) {
+    uint32_t groups = segment->group_count;
+    EACH_ACCESS(access, step) {
+        if (!can_be_tested(function, segment, access)) return false;
+        groups += !group_for(function, segment, access);
+    }
+    if (groups > SEGMENT_MAX_GROUPS) return false;
+    EACH_ACCESS(access, step) add_to_group(function, segment, access);
     return true;
 }
 
@@ -166,7 +226,8 @@ static bool stays_written(const Function *function, const Root *root) {
 
 static bool is_invariant(const Function *function, const Group *group, const Step *loop) {
     if (!loop || group->anchor.step || group->anchor.origin.kind != ORIGIN_STATIC ||
-        !stays_written(function, group->anchor.origin.root))
+        !stays_written(function, group->anchor.origin.root) ||
+        second_operand(function, group->accesses->item))
         return false;
     if (group->anchor.operand->kind != PTX_REGISTER) return true;
     int visits = 0;
@@ -203,10 +264,10 @@ static void extend(Function *function, Segment *segment) {
     for (Step *step = segment->first + 1; step < end && step - segment->first < SEGMENT_MAX_STEPS;
          step++) {
         if (origins_has_lookup(function, segment->last) || step->role == ROLE_LABEL ||
-            step->role == ROLE_OTHER)
+            step->role == ROLE_OTHER || !suits_lanes(segment, step))
             return;
         if (step->role == ROLE_ACCESS &&
-            (stands_alone(step) || !admit(function, segment, step->access)))
+            (stands_alone(step) || !admit(function, segment, step)))
             return;
         if (step->role == ROLE_PURE && origins_has_lookup(function, step)) return;
         step->segment = segment;
@@ -221,7 +282,8 @@ void segments_plan(Function *function) {
         if (step->role != ROLE_ACCESS || step->segment) continue;
         Segment *segment = step->segment = rewriter_new(function->rewriter, 1, sizeof *segment);
         segment->first = segment->last = step;
-        if (!admit(function, segment, step->access)) {
+        segment->lanes = step->access->tile ? step->access->tile->lanes : 0;
+        if (!suits_lanes(segment, step) || !admit(function, segment, step)) {
             function->lists_extents = true;
             continue;
         }

@@ -33,20 +33,37 @@ static void ask_about_extent(Function *function, const Step *step, const char *a
          verdict, CHECK_VERDICT_VALID);
 }
 
-static void ask(Function *function, const Step *step, const char *verdict) {
-    Access *access = step->access;
-    const char *address = spell_access_address(function, access);
+CheckAccess slow_path_number(Function *function, const Step *step, Access *access) {
     CheckedPtx *result = function->rewriter->result;
     rewriter_need(function->rewriter, VEC_PUSH(&result->sites, step->statement));
     access->facts.site = result->sites.count;
+    return access->facts;
+}
+
+static const char *origin_to_judge(Function *function, const Access *access) {
+    function->rewriter->result->searches |= access->origin.kind != ORIGIN_STATIC;
+    return companions_origin(function, access->origin);
+}
+
+const char *slow_path_ask(Function *function, const Step *step, const Access *access,
+                          const char *judge, const char *facts) {
+    const char *verdict = emit_temporary(function, 32),
+               *address = spell_access_address(function, access),
+               *origin = origin_to_judge(function, access), *place = values_place(function, step);
+    runtime_call(function, verdict, judge, "%s, %s, %s, %s", address, origin, facts, place);
+    return verdict;
+}
+
+static void ask(Function *function, const Step *step, const char *verdict) {
+    Access *access = step->access;
+    const char *address = spell_access_address(function, access);
+    slow_path_number(function, step, access);
     if (step->segment->group_count && access->origin.root &&
         access->origin.root->kind == ROOT_EXTENT && !step->moves_taint)
         return ask_about_extent(function, step, address, verdict);
     if (access->space == PTX_PARAM && function->ptx->is_kernel)
         address = emit_value(function, 64, "cvta.param.u", "%s", address);
-    const char *origin = companions_origin(function, access->origin),
-               *place = values_place(function, step);
-    function->rewriter->result->searches |= access->origin.kind != ORIGIN_STATIC;
+    const char *origin = origin_to_judge(function, access), *place = values_place(function, step);
     if (access->subword) slow_path_note_subword(function, access->subword);
     runtime_call(function, verdict, runtime_judge(function), "%s, %s, 0x%" PRIx64 ", %s", address,
                  origin, access->facts.bits, place);

@@ -32,6 +32,7 @@ const char *spell_access_address(Function *function, const Access *access) {
     uint32_t bits = is_narrow ? 32 : 64;
     const char *address = spell_base(function, access->base, access->space, bits);
     address = emit_plus(function, bits, address, access->offset);
+    address = spell_share(function, access->tile, address, bits);
     if (!is_narrow) return address;
     return emit_value(function, 64, access->space == PTX_SHARED ? "cvt.s64.s32" : "cvt.u64.u32",
                       "%s", address);
@@ -101,6 +102,38 @@ static const char *spell(Function *function, const PtxOperand *operand, const Se
 
 const char *spell_operand(Function *function, const PtxOperand *operand) {
     return spell(function, operand, NULL);
+}
+
+const char *spell_share(Function *function, const PtxTile *tile, const char *address, uint32_t bits) {
+    if (!tile || tile->lanes_name_lines) return address;
+    int64_t bytes;
+    const PtxOperand *elements = compound_stride(function, tile, &bytes);
+    const char *stride = emit_name(function, "%d", (int32_t)bytes), *lane = values_lane(function);
+    uint32_t per_line = tile->line_bytes / tile->lane_bytes;
+    const char *line = emit_value(function, 32, "shr.u", "%s, %d", lane, __builtin_ctz(per_line));
+    const char *part = emit_value(function, 32, "and.b", "%s, %u", lane, per_line - 1);
+    if (elements || bytes != (int32_t)bytes) {
+        stride = spell_operand(function, tile->stride);
+        line = emit_value(function, 32, "mul.lo.u", "%s, %u", line, tile->fragment.element_size);
+    }
+    const char *add = bits == 64 ? "mad.wide.s32" : "mad.lo.s32";
+    address = emit_value(function, bits, add, "%s, %s, %s", line, stride, address);
+    return emit_value(function, bits, add, "%s, %u, %s", part, tile->lane_bytes, address);
+}
+
+void spell_skip_unless_lane(Function *function, uint32_t lanes, const char *label) {
+    if (lanes < PTX_TILE_LANES)
+        emit(function, "@%s bra %s",
+             emit_value(function, 1, "setp.ge.u32", "%s, %u", values_lane(function), lanes), label);
+}
+
+const char *spell_copy_reads(Function *function, const Access *access) {
+    const PtxOperand *condition = compound_condition(function, access);
+    if (!condition) return NULL;
+    if (!access->copy->ignores)
+        return emit_value(function, 1, "setp.ne.u32", "%s, 0", spell_operand(function, condition));
+    const char *ignores = emit_register(function, condition->reg);
+    return condition->negated ? ignores : emit_value(function, 1, "not.pred", "%s", ignores);
 }
 
 static bool is_product_without_rounding(const PtxStatement *statement) {

@@ -22,17 +22,6 @@ uint32_t steps_width(const PtxOperand *operand) {
     return operand->kind == PTX_VARIABLE && operand->variable->space == PTX_SHARED ? 32 : 64;
 }
 
-bool steps_constant(const Function *function, const PtxOperand *operand, uint64_t *value) {
-    const Link *only =
-        operand->kind == PTX_REGISTER ? function->registers[operand->reg].definitions : NULL;
-    const PtxStatement *setter =
-        only && !only->next ? ((const Definition *)only->item)->step->statement : NULL;
-    if (setter && setter->opcode == PTX_OP_MOV && setter->operands.count == 2)
-        operand = &setter->operands.items[1];
-    *value = (uint64_t)operand->value;
-    return operand->kind == PTX_INTEGER;
-}
-
 bool steps_is_frame(const PtxVariable *variable) {
     return !strncmp(variable->name, "__local_depot", strlen("__local_depot"));
 }
@@ -154,15 +143,14 @@ static Role role_of_instruction(Function *function, Step *step) {
         if (operand->kind == PTX_TEXT)
             rewriter_refuse(function->rewriter, statement, "this form of operand");
     switch (ptx_effect(statement)) {
-    case PTX_EFFECT_UNKNOWN:
-        rewriter_refuse(function->rewriter, statement,
-                        rewriter_format(function->rewriter,
-                                        "the instruction '%.40s', which may touch memory",
-                                        statement->name));
+    case PTX_EFFECT_UNKNOWN: rewriter_refuse_instruction(function->rewriter, statement);
     case PTX_EFFECT_NONE: return ROLE_PURE;
     case PTX_EFFECT_LOAD:
     case PTX_EFFECT_STORE:
     case PTX_EFFECT_ATOMIC: return role_of_access(function, step);
+    case PTX_EFFECT_TILE:
+    case PTX_EFFECT_COPY:
+    case PTX_EFFECT_MBARRIER: step->access = compound_read(function, step); return ROLE_ACCESS;
     case PTX_EFFECT_PREFETCH: return ROLE_NONE;
     default: return ROLE_OTHER;
     }
@@ -209,6 +197,10 @@ static void find_places(Function *function) {
         step->place = place;
         previous = location;
     }
+}
+
+bool steps_is_plain_access(const Step *step) {
+    return step->role == ROLE_ACCESS && step->access->kind == ACCESS_PLAIN;
 }
 
 bool steps_polls(const Function *function, const Step *step) {

@@ -35,7 +35,7 @@ static int64_t mask_of(const Function *function, const Step *step) {
     uint64_t mask;
     bool is_remainder = is_operation(step, PTX_OP_REM);
     if ((!is_remainder && !is_operation(step, PTX_OP_AND)) ||
-        !steps_constant(function, &step->statement->operands.items[2], &mask))
+        !constants_find(function, &step->statement->operands.items[2], &mask))
         return 0;
     if (is_remainder) return mask == 4 ? 3 : 0;
     return ptx_has_modifier(step->statement, "b64") ? (int64_t)mask : (int32_t)mask;
@@ -71,7 +71,7 @@ static void follow(Rounding *rounding, uint32_t reg) {
         if (++rounding->visits > MAX_VISITS) return;
         if (is_copy(step)) follow(rounding, step->definitions.items->reg);
         rounding->is_passed |= step->call != NULL;
-        if (step->role != ROLE_ACCESS || access->base->kind != PTX_REGISTER ||
+        if (!steps_is_plain_access(step) || access->base->kind != PTX_REGISTER ||
             access->base->reg != reg || access->offset || access->facts.mode == CHECK_WRITE ||
             access->facts.size != rounding->word_size)
             continue;
@@ -90,7 +90,7 @@ static uint32_t width_near(const Function *function, const Step *step) {
         const Step *other = &function->steps.items[index];
         uint64_t shifted;
         if (index > step->index && is_operation(other, PTX_OP_SHL) &&
-            steps_constant(function, &other->statement->operands.items[1], &shifted) &&
+            constants_find(function, &other->statement->operands.items[1], &shifted) &&
             (shifted == 0xff || shifted == 0xffff))
             return shifted == 0xff ? 1 : 2;
         int64_t mask = mask_of(function, other);
@@ -177,7 +177,7 @@ void subwords_find(Function *function) {
 void subwords_find_passed(Function *function) {
     if (!function->rewriter->passes_subwords || function->ptx->is_kernel) return;
     VEC_EACH(step, &function->steps) {
-        Access *access = step->role == ROLE_ACCESS ? step->access : NULL;
+        Access *access = steps_is_plain_access(step) ? step->access : NULL;
         if (access && !access->subword && access->is_ordered && !access->origin.root &&
             access->facts.mode != CHECK_WRITE && access->facts.size <= 4)
             mark_access(function, step, NULL);

@@ -123,7 +123,7 @@ static void survey_load(Function *function, const Step *load) {
 void taints_find_loads(Function *function) {
     moves_read(function);
     VEC_EACH(step, &function->steps)
-        if (step->role == ROLE_ACCESS && step->access->facts.mode == CHECK_READ)
+        if (steps_is_plain_access(step) && step->access->facts.mode == CHECK_READ)
             survey_load(function, step);
 }
 

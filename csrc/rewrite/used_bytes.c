@@ -67,7 +67,7 @@ static bool note_carried_use(Function *function, Step *step, Fate *fate) {
 }
 
 static bool stores(const Step *step, uint32_t reg) {
-    return step->access && step->access->facts.mode == CHECK_WRITE &&
+    return step->access && step->access->kind == ACCESS_PLAIN && step->access->facts.mode == CHECK_WRITE &&
            !names(step->access->base, reg);
 }
 
@@ -272,7 +272,7 @@ static void read_store(const Function *function, const Step *step) {
 void used_bytes_read(Function *function) {
     for (size_t i = function->steps.count; i-- > 0;) {
         Step *step = &function->steps.items[i];
-        if (step->role != ROLE_ACCESS) continue;
+        if (!steps_is_plain_access(step)) continue;
         if (step->access->facts.mode == CHECK_READ && !sets_bit_field(function, step))
             read_load(function, step);
         if (step->access->facts.mode == CHECK_ATOMIC) read_atomic(function, step);

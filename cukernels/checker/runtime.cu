@@ -2,6 +2,7 @@
 // so nothing here may be a variable: all state hangs off the calling thread's CheckThread.
 //
 // A `place` numbers the user's source lines within the kernel, from 1.
+#include "compound.cuh"
 #include "print.cuh"
 
 #define ENTRY extern "C" OUTLINE
@@ -18,6 +19,49 @@ ENTRY uint32_t __pycumem_access(CheckThread *thread, uint64_t address, uint64_t 
 ENTRY uint32_t __pycumem_carry(CheckThread *thread, uint64_t address, uint64_t origin,
                                uint64_t access, uint32_t place) {
     return judge<true>(thread, address, origin, CheckAccess{access}, place);
+}
+
+ENTRY void __pycumem_tile(CheckThread *, uint64_t share, uint32_t valid, uint64_t facts,
+                          uint8_t *fragment) {
+    CheckTile tile = {facts};
+    move_tile(generic_address(share, tile.space), valid, tile, fragment);
+}
+
+// Judges the source of an asynchronous copy, which is aligned for its whole size but reads only
+// `size` bytes. The verdict says which of those it carries along unwritten.
+ENTRY uint32_t __pycumem_source(CheckThread *thread, uint64_t address, uint64_t origin,
+                                uint64_t facts, uint32_t size, uint32_t place) {
+    CheckAccess access = {facts};
+    if (size < access.size && address % access.size == 0) access.size = size;
+    access.needed = (1u << access.size) - 1;
+    Target target = aim(thread, address, origin);
+    uint32_t carried = target.cells && !fault_in(target, access) ? carried_bytes(target, access) : 0;
+    access.needed &= ~carried;
+    uint32_t verdict = __pycumem_access(thread, address, origin, access.bits(), place);
+    return verdict ? verdict | carried << CHECK_VERDICT_CARRIED_SHIFT : 0;
+}
+
+// Judges where such a copy writes, given the verdict on its source.
+ENTRY uint32_t __pycumem_target(CheckThread *thread, uint64_t address, uint64_t origin,
+                                uint64_t facts, uint32_t source, uint32_t place) {
+    uint32_t verdict = __pycumem_access(thread, address, origin, facts, place);
+    uint32_t carried = source >> CHECK_VERDICT_CARRIED_SHIFT;
+    if (verdict && carried)
+        mark_carried(shared_cells(launch_of(thread)) - shared_base() / 4,
+                     generic_address(address, CHECK_SHARED), carried);
+    return verdict;
+}
+
+// A thread cannot go on without its barrier, and would wait for ever at one that holds junk.
+ENTRY uint32_t __pycumem_mbarrier(CheckThread *thread, uint64_t address, uint64_t origin,
+                                  uint64_t facts, uint32_t place) {
+    CheckAccess access = {facts};
+    Target target = aim(thread, generic_address(address, access.space), origin);
+    bool is_usable = !fault_in(target, access) &&
+                     !(access.needed & ~written_from(target.cells, target.detail.address));
+    uint32_t verdict = __pycumem_access(thread, address, origin, facts, place);
+    if (!is_usable) end_thread(thread);
+    return verdict;
 }
 
 ENTRY uint64_t __pycumem_blend(CheckThread *, uint64_t old, uint64_t brought, uint32_t map,
