@@ -26,7 +26,8 @@ static const char *space_name(const Fault *fault, CheckAccess access) {
                                         [CHECK_CONSTANT] = "constant",
                                         [CHECK_HEAP] = "heap"};
     uint32_t space = fault->detail.space ? fault->detail.space : access.space;
-    if (!space && access.size) space = CHECK_GLOBAL;
+    if (space == CHECK_GENERIC_SHARED) space = CHECK_SHARED;
+    if ((!space && access.size) || space == CHECK_GENERIC_PUBLIC) space = CHECK_GLOBAL;
     if (!space && fault->kind == FINDING_INVALID_FREE) space = CHECK_HEAP;
     return space < COUNT_OF(names) ? names[space] : NULL;
 }
@@ -51,6 +52,12 @@ static Finding outline(const CheckedLaunch *run, const Fault *fault, CheckAccess
                      .address = has_address ? fault->detail.address : 0};
 }
 
+static const PtxStatement *instruction_of(const CheckedLaunch *run, CheckAccess access) {
+    const CheckedPtx *code = &run->twin->code;
+    size_t site = access.site;
+    return site && site <= code->sites.count ? code->sites.items[site - 1] : NULL;
+}
+
 static FaultFacts common_facts(const CheckedLaunch *run, const Fault *fault) {
     CheckAccess access = {fault->detail.access};
     bool may_end =
@@ -59,6 +66,7 @@ static FaultFacts common_facts(const CheckedLaunch *run, const Fault *fault) {
                         .whole_program = run->checker->device->whole_program,
                         .cause = fault->cause,
                         .access = access,
+                        .instruction = instruction_of(run, access),
                         .line = program_source_line(run->launch->kernel->entry->program,
                                                     fault->place.file, fault->place.line),
                         .launch = writes_launch_facts(run->launch),
@@ -150,12 +158,10 @@ static void inquire_into_overrun(Inquiry *inquiry) {
                          : buffer_at(inquiry, landed);
     if (root && root->kind == ROOT_SHARED && !root->size)
         facts->dynamic_bytes_needed = inquiry->run->dynamic_reach;
-    const CheckedPtx *code = &inquiry->run->twin->code;
-    size_t site = facts->access.site;
-    if (!root || !site || site > code->sites.count) return;
+    if (!root || !facts->instruction) return;
     const PtxFunction *kernel = inquiry->run->launch->kernel->entry->function;
     facts->index = indexes_trace(
-        &(IndexQuestion){kernel, root->variable, root->offset, code->sites.items[site - 1]});
+        &(IndexQuestion){kernel, root->variable, root->offset, facts->instruction});
 }
 
 static void inquire_into_free(Inquiry *inquiry) {

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/numbers.h"
+#include "messages/compound.h"
 #include "messages/overrun.h"
 #include "messages/sentences.h"
 #include "messages/words.h"
@@ -249,6 +250,7 @@ static Wording *wording_for(const FaultFacts *facts) {
 bool fault_report(Findings *findings, const FaultFacts *facts, Error *error) {
     Draft draft = {.finding = facts->finding, .whole_program = facts->whole_program};
     wording_for(facts)(&draft, facts);
+    compound_explain(&draft, facts);
     if (facts->has_ended_threads)
         draft_detail(&draft, "A thread is ended after %s invalid accesses.",
                      words_number(&draft, CHECK_MAX_FAULTS));

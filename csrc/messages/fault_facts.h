@@ -4,6 +4,7 @@
 #define MESSAGES_FAULT_FACTS_H
 
 #include "messages/writers.h"
+#include "ptx/ptx.h"
 #include "rewrite/layout.h"
 
 typedef enum {
@@ -40,6 +41,7 @@ typedef struct {
     Finding finding; /* all of its fields but the words and `source` */
     SourceSlice line;
     CheckAccess access;
+    const PtxStatement *instruction; /* that made the access */
     CheckFault cause;
     bool whole_program;
     bool has_ended_threads, has_unrecorded_faults;
