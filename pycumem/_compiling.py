@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterable
 
-from pycumem import _toolkit
+from pycumem import _core, _probe, _targets, _toolkit
 from pycumem._words import printable
 from pycumem.errors import CompileError
 
@@ -19,7 +19,11 @@ NEEDLESS = re.compile(
 
 
 def compile_request(
-    source: str, options: Iterable[str] | None, filename: str | os.PathLike[str] | None, debug: bool
+    maker: _core.Device | None,
+    source: str,
+    options: Iterable[str] | None,
+    filename: str | os.PathLike[str] | None,
+    debug: bool,
 ) -> tuple[bytes, str, str, tuple[bytes, ...]]:
     """NVRTC's path, the file's name, its text and the options, as the core takes them."""
     if isinstance(options, str):
@@ -30,12 +34,24 @@ def compile_request(
             raise TypeError(f"each option is a string, such as '-DN=4', not {option!r}")
     if "\0" in source:
         raise CompileError("the source holds a NUL character: was it read with the right encoding?")
+    asked, given = _targets.split(given)
+    given.append(_targets.choose(asked, _oldest_gpu(maker)).option)
     debug = debug or any(option.startswith(UNOPTIMISED) for option in given)
     library = os.fsencode(_toolkit.nvrtc_for_debugging() if debug else _toolkit.nvrtc())
     if "include" in source:
         given += [_toolkit.MIXED_VERSIONS, *(f"-I{path}" for path in _toolkit.header_folders())]
     name = os.fsdecode(filename or "<source>")
     return library, name, source.removeprefix("\ufeff"), tuple(map(os.fsencode, given))
+
+
+def _oldest_gpu(maker: _core.Device | None) -> int | None:
+    """The capability that a module must suit. One with no maker may go to any device that is open,
+    or to the default one."""
+    devices = [maker] if maker else _core.open_devices()
+    if gpus := [device.capability for device in devices if device.kind == "cuda"]:
+        major, minor = min(gpus)
+        return 10 * major + minor
+    return None if maker else _probe.gpu_capability(None)
 
 
 def compile_error(message: str, log: str, source: str) -> CompileError:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from IPython.core.error import UsageError
 
-from pycumem import _core
+from pycumem import _core, _targets
 from pycumem._calls import file_label
 from pycumem._notebook import FindingDisplay
 from pycumem._words import printable
@@ -38,6 +38,7 @@ def _parser() -> _Parser:
     add("name", nargs="?", metavar="NAME", help="also keep the module, or a program's result, here")
     add("-D", action="append", default=[], metavar="MACRO[=VALUE]", help="define a macro")
     add("-I", action="append", default=[], metavar="DIR", help="look for headers here too")
+    _targets.add_arguments(parser, "targets")
     add("--debug", action="store_true", help="keep accesses that the optimiser would delete")
     add = parser.add_argument_group("for a cell with main, whose arguments follow --").add_argument
     add("--device", metavar="NAME", help="cpu, cuda or cuda:N; by default the newest open device's")
@@ -64,6 +65,7 @@ def _parse(line: str) -> argparse.Namespace:
         )
     options.arguments = words[split + 1 :]
     options.flags = [f"-D{macro}" for macro in options.D] + [f"-I{path}" for path in options.I]
+    options.flags += options.targets
     return options
 
 

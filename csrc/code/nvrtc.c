@@ -123,7 +123,6 @@ static bool gather_options(Job *job) {
     const CompileRequest *request = job->request;
     bool debug = request->debug || has_option(request, "-G", "--device-debug");
     const char *defaults[] = {
-        has_option(request, "-arch", "--gpu-architecture") ? NULL : "-arch=compute_75",
         has_option(request, "-G", "--device-debug") || !debug ? NULL : "-G",
         has_option(request, "-lineinfo", "--generate-line-info") || debug ? NULL : "-lineinfo",
         has_option(request, "-default-device", "--device-as-default") ? NULL : "-default-device",

@@ -10,7 +10,7 @@ enum { NVRTC_MAX_SOURCE_BYTES = 16 << 20 };
 typedef struct {
     const char *library; /* the path of libnvrtc */
     ProgramSource source;
-    PTX_LIST(const char *) options;
+    PTX_LIST(const char *) options; /* the target among them */
     bool debug;
 } CompileRequest;
 

@@ -42,6 +42,17 @@ static bool add_variable(Module *module, const Variable *variable, Allocation **
     return (*slot = memory_allocate(device, &request, (Site){0}, error));
 }
 
+/* A module may be launched on another device than the one that it was compiled for. */
+static bool explain_refusal(const Module *module, Error *error) {
+    const Device *device = module->device;
+    int target = module->program->ptx->target, own = 10 * device->info.major + device->info.minor;
+    if (!device->info.is_gpu || target <= own) return false;
+    return error_append(error,
+                        "\nThis code is for sm_%d, and %s has compute capability %d.%d: compile it "
+                        "with this device, or with -arch=sm_%d.",
+                        target, device->name, device->info.major, device->info.minor, own);
+}
+
 static bool load(Module *module, Error *error) {
     Device *device = module->device;
     const Program *program = module->program;
@@ -50,7 +61,7 @@ static bool load(Module *module, Error *error) {
     if (!module->kernels || !module->variables) return error_no_memory(error);
     if (device->checker ? !checker_load(device->checker, module, error)
                         : !DEVICE_CALL(device, error, load, program->ptx->text, &module->handle))
-        return false;
+        return explain_refusal(module, error);
     for (size_t i = 0; i < program->variables.count; i++)
         if (!add_variable(module, &program->variables.items[i], &module->variables[i], error))
             return false;

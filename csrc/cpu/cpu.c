@@ -243,8 +243,8 @@ static const BackendOps cpu_ops = {
 
 static const DeviceInfo cpu_info = {
     .model = "PTX executor",
-    .major = 7,
-    .minor = 5,
+    .major = 8,
+    .minor = 0,
     .multiprocessors = CPU_MULTIPROCESSORS,
     .threads_per_multiprocessor = CPU_THREADS_PER_MULTIPROCESSOR,
     .max_shared_bytes = CPU_MAX_SHARED_BYTES,

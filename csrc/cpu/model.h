@@ -5,7 +5,7 @@
 #include "base/backend.h"
 #include "base/numbers.h"
 
-/* The instruction set is that of compute capability 7.5. The sizes are an H100's, so that kernels
+/* The instruction set is that of compute capability 8.0. The sizes are an H100's, so that kernels
  * written for large cards run and as many threads compete for the heap. */
 enum {
     WARP_SIZE = 32,

@@ -119,14 +119,13 @@ EXPORT RuntimeCode cudaLaunchKernelExC(const LaunchConfiguration *how, const voi
 static bool describe(FunctionAttributes *attributes, const void *host) {
     uint32_t shared_limit = 0;
     const Kernel *kernel = app_kernel(APP, host, &shared_limit);
-    const DeviceInfo *info = &APP->device->info;
     return kernel && PUT(attributes, (FunctionAttributes){
                                          .shared_bytes = kernel->plain.static_shared_bytes,
                                          .local_bytes = kernel->plain.local_bytes,
                                          .max_threads = (int)kernel->plain.max_threads,
                                          .registers = (int)kernel->plain.registers,
                                          .ptx_version = kernel->entry->program->ptx->target,
-                                         .binary_version = 10 * info->major + info->minor,
+                                         .binary_version = APP->lines.target,
                                          .max_dynamic_shared = (int)shared_limit,
                                          .carveout = -1,
                                      });

@@ -223,6 +223,10 @@ static PyObject *get_model(DeviceObject *self, void *Py_UNUSED(unused)) {
     return string_from_core(self->core->info.model, strlen(self->core->info.model));
 }
 
+static PyObject *get_capability(DeviceObject *self, void *Py_UNUSED(unused)) {
+    return Py_BuildValue("ii", self->core->info.major, self->core->info.minor);
+}
+
 static PyObject *get_check(DeviceObject *self, void *Py_UNUSED(unused)) {
     return PyBool_FromLong(self->core->checked);
 }
@@ -293,6 +297,7 @@ static PyGetSetDef properties[] = {
     {"kind", (getter)get_kind, .doc = "\"cuda\" or \"cpu\"."},
     {"name", (getter)get_name, .doc = "\"cuda:0\", say, or \"cpu\"."},
     {"model", (getter)get_model, .doc = "The card, or the executor."},
+    {"capability", (getter)get_capability, .doc = "Its compute capability, such as (8, 0)."},
     {"check", (getter)get_check, .doc = "Whether launches and copies are checked."},
     {"fresh", (getter)get_fresh, .doc = "Whether its allocator and heap are its own."},
     {"closed", (getter)get_closed, .doc = "Whether close() has been called."},

@@ -64,7 +64,8 @@ PyObject *module_compile(PyObject *extension, DeviceObject *maker, PyObject *arg
                                      &debug, &filename))
         return NULL;
     PyObject *prepared =
-        helper("_compiling", "compile_request", "(OOOi)", source, options, filename, debug);
+        helper("_compiling", "compile_request", "(OOOOi)", maker ? (PyObject *)maker : Py_None,
+               source, options, filename, debug);
     CompileRequest request = {.debug = debug};
     Library *library = NULL;
     Text log = {0};

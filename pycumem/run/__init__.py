@@ -39,7 +39,7 @@ def run_files(
     """
     if isinstance(paths, str) or not paths:
         raise UsageError(f"paths is a list of one or more source files, not {paths!r}")
-    flags = Options.parse(options, debug)
+    flags = Options.parse(options, debug, device)
     request = Request(
         device=device,
         check=check,
@@ -73,7 +73,7 @@ def run_source(
     schedule: int | None = None,
 ) -> Result:
     """Like `run_files` for the text of one file, with no input, and the output in the Result."""
-    flags = Options.parse(options, debug)
+    flags = Options.parse(options, debug, device)
     request = Request(
         device=device,
         check=check,
@@ -100,6 +100,8 @@ def _run(
             with stopping.at_once():
                 project, folder = _build(gather(), options, result, stack)
             process.run(folder, project, request, result)
+        if result.outcome == "unsupported":
+            result.notes += notes.late_target(options.target)
     except stopping.Stopped:
         result.outcome, result.signal = "build-error", stopping.received()
         result.ending = f"The build was interrupted ({result.signal_name}), so nothing was run."

@@ -6,6 +6,7 @@ import dataclasses
 import os
 import re
 import shutil
+import subprocess
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -37,7 +38,8 @@ def build(project: Project, options: Options, tools: Tools, target: Path) -> Non
         job.copy_sources()
         job.link(job.compile_all())
         program = job.folder / "program"
-        (target / "lines").write_bytes(lines.table(program, project, version))
+        table = lines.table(program, project, version, options.target.capability)
+        (target / "lines").write_bytes(table)
         (target / "warnings").write_text("\n".join(job.warnings), encoding="utf-8")
         shutil.copy(program, target / "unfinished")
         (target / "unfinished").replace(target / "program")
@@ -106,29 +108,30 @@ class Job:
 
     def compile(self, name: str, *extra: str) -> str:
         """Code that needs what newer CUDAs have removed gets a second try, with that put back."""
-        done = call([*self.nvcc_command(name), *extra], self.folder, abandoned=self.abandoned)
+        done = self.nvcc(name, *extra)
         if done.returncode and (removed := diagnose.removed_names(done.stdout)):
             self.warnings.append(diagnose.note_removed(removed))
-            extra = (*extra, "-include=pycumem_removed.h")
-            done = call([*self.nvcc_command(name), *extra], self.folder, abandoned=self.abandoned)
+            done = self.nvcc(name, *extra, "-include=pycumem_removed.h")
         if done.returncode:
             raise diagnose.compiler_failure(done.stdout, self.project)
         self.warnings += filter(None, [diagnose.tidy_log(done.stdout, self.project)])
         return f"{name}.o"
 
-    def nvcc_command(self, name: str) -> list[str]:
-        chosen = self.options.compiler
-        has_target = any(re.match("-arch|--gpu-arch|-gencode", flag) for flag in chosen)
-        return [
+    def nvcc(self, name: str, *extra: str) -> subprocess.CompletedProcess[str]:
+        command = [
             *(self.tools.nvcc, name, "-o", f"{name}.o", f"-ccbin={self.tools.compiler}"),
             *NVCC_FLAGS,
             _toolkit.MIXED_VERSIONS,
-            *([] if has_target else ["-arch=compute_75"]),
+            self.options.target.option,
             "-G" if self.options.debug else "-lineinfo",
             f"-Xcompiler={','.join(self.host_flags)}",
             "-include=pycumem_options.h",
-            *chosen,
+            *self.options.compiler,
+            *extra,
         ]
+        return call(
+            command, self.folder, abandoned=self.abandoned, variables=self.options.variables
+        )
 
     def missing_device_code(self, objects: list[str]) -> list[str]:
         data = b"".join((self.folder / name).read_bytes() for name in objects)

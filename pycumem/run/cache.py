@@ -18,7 +18,7 @@ from pycumem.run.tools import Tools
 MAX_PROGRAMS = 256
 SEAL = "seal"  # an entry's digest, written last: without a match it is unfinished or damaged
 RECIPE = ("build.py", "lines.py", "names.py", "spelling.py", "removed.h")
-VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
+VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 
 
 @contextlib.contextmanager

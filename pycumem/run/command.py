@@ -8,6 +8,7 @@ import os
 import sys
 from pathlib import Path
 
+from pycumem import _targets
 from pycumem.errors import UsageError
 from pycumem.run import run_files, stopping
 from pycumem.run.request import RACE_MODES
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ]:
         name = flag.rstrip("=") or "--nvcc"
         add(name, dest="options", action="append", type=flag.__add__, metavar=metavar, help=meaning)
+    _targets.add_arguments(parser, "options")
     add("--device", metavar="NAME", help="cuda, cuda:N or cpu (default: a GPU, else the CPU)")
     add("--no-check", action="store_true", help="run unaided, faults and all")
     add("--debug", action="store_true", help="keep accesses that the optimiser would delete")

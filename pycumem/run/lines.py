@@ -49,8 +49,8 @@ def _calls(program: Path) -> Iterator[tuple[int, int, str]]:
         at = listing.rfind("\n", 0, match.start(3))
 
 
-def table(program: Path, project: Project, runtime_version: int) -> bytes:
-    fields: list[object] = ["runtime", runtime_version]
+def table(program: Path, project: Project, runtime_version: int, capability: int) -> bytes:
+    fields: list[object] = ["runtime", runtime_version, "target", capability]
     for source in project.files.values():
         fields += "source", source.name, source.text
     code = {name: source.code.split("\n") for name, source in project.by_name.items()}

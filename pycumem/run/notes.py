@@ -1,9 +1,10 @@
-"""The report's notes on how the user's files were read, and what was changed in their copies."""
+"""The report's notes on how the user's files were read, changed in their copies, and built."""
 
 from __future__ import annotations
 
 import unicodedata
 
+from pycumem._targets import NEWEST, Target
 from pycumem.run import repair
 from pycumem.run.sources import Project
 
@@ -37,6 +38,15 @@ def repairs(project: Project) -> list[str]:
             where = f"line{'s' * (len(numbers) > 1)} {_listed(list(map(str, numbers)))}"
             lines.append(f"  {source.name}: {done} ({where}).")
     return ["\n".join(lines)]
+
+
+def late_target(target: Target) -> list[str]:
+    """For a program that was refused as it ran, perhaps for an instruction of that target's."""
+    note = (
+        f"note: the program was built for {target}, as its options ask, and pycumem knows the "
+        f"instructions up to {Target(NEWEST)}. Without -arch and -gencode it is built for those."
+    )
+    return [note] if target.capability > NEWEST else []
 
 
 def hidden_characters(project: Project) -> list[str]:

@@ -7,25 +7,36 @@ import os
 import re
 from collections.abc import Iterable
 
+from pycumem import _probe, _targets
 from pycumem.errors import UsageError
 
 # The stand-in takes the place of NVIDIA's runtime, and its other libraries would bring their own.
 NVIDIA_LIBRARY = re.compile(r"-l(cu(?!rl)|nv|npp|nccl)")
 # nvcc splits its arguments at commas and passes them through a shell.
 PLAIN_DEFINE = re.compile(r"\w+(=[\w.+-]*)?", re.ASCII)
+FLAG_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 
 
 @dataclasses.dataclass
 class Options:
     debug: bool
+    target: _targets.Target
+    variables: dict[str, str]  # FLAG_VARIABLES, less the options that went into `target`
     include_folders: list[str] = dataclasses.field(default_factory=list)
     compiler: list[str] = dataclasses.field(default_factory=list)
     linker: list[str] = dataclasses.field(default_factory=list)
     preamble: str = ""  # the definitions that would not survive nvcc's command line
 
     @classmethod
-    def parse(cls, given: Iterable[str], debug: bool) -> Options:
-        options, words = cls(debug), iter(given)
+    def parse(cls, given: Iterable[str], debug: bool, device: str | None) -> Options:
+        asked, others = _targets.split(given)
+        variables = {}
+        for name in FLAG_VARIABLES:
+            more, rest = _targets.split(os.environ.get(name, "").split())
+            asked += more
+            variables[name] = " ".join(rest)
+        target = _targets.choose(asked, _probe.gpu_capability(device))
+        options, words = cls(debug, target, variables), iter(others)
         for word in words:
             options._add(word + next(words, "") if word in ("-D", "-I", "-L", "-l") else word)
         return options

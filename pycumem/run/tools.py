@@ -67,6 +67,7 @@ def call(
     folder: Path | None = None,
     stdin: str = "",
     abandoned: threading.Event | None = None,
+    variables: dict[str, str] | None = None,
 ) -> subprocess.CompletedProcess[str]:
     """Runs a tool in English, with its messages in `stdout` too.
 
@@ -78,7 +79,7 @@ def call(
     with subprocess.Popen(
         command,
         cwd=folder,
-        env={**os.environ, "LC_ALL": "C", "LD_PRELOAD": "", **scratch},
+        env={**os.environ, **(variables or {}), "LC_ALL": "C", "LD_PRELOAD": "", **scratch},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -128,7 +128,9 @@ Status cuDeviceGetName(char *name, int capacity, int device) {
 Status cuDeviceGetAttribute(int *value, int attribute, int device) {
     static const int values[128] = {[16] = 2, [38] = 1 << 20, [39] = 1024, [97] = 64 << 10};
     MAY_FAIL();
-    *value = attribute == 75 ? setting("FAKE_CUDA_MAJOR", 8) : values[attribute];
+    *value = attribute == 75   ? setting("FAKE_CUDA_MAJOR", 8)
+             : attribute == 76 ? setting("FAKE_CUDA_MINOR", 0)
+                               : values[attribute];
     return device ? STATUS_INVALID_DEVICE : STATUS_SUCCESS;
 }
 
@@ -309,13 +311,21 @@ static Status keep_text(void **module, const char *ptx) {
     return text ? acquire(module, text) : STATUS_OUT_OF_MEMORY;
 }
 
+/* A card that was given a capability refuses PTX for a later one. Otherwise any target loads. */
+static bool is_for_later_card(const char *ptx) {
+    const char *target = strstr(ptx, ".target sm_");
+    return target && getenv("FAKE_CUDA_MAJOR") &&
+           strtol(target + strlen(".target sm_"), NULL, 10) >
+               10 * setting("FAKE_CUDA_MAJOR", 8) + setting("FAKE_CUDA_MINOR", 0);
+}
+
 /* The driver for CUDA M.N takes PTX up to (M - 4).N. */
 Status cuModuleLoadDataEx(void **module, const char *ptx) {
     NEEDS_CONTEXT();
     log_module(ptx);
     int version = setting("FAKE_CUDA_VERSION", 13000);
     const char *stamp = strstr(ptx, ".version");
-    if (!stamp) return STATUS_INVALID_PTX;
+    if (!stamp || is_for_later_card(ptx)) return STATUS_INVALID_PTX;
     char *dot;
     long major = strtol(stamp + strlen(".version"), &dot, 10), minor = strtol(dot + 1, NULL, 10);
     return (major + 4) * 1000 + minor * 10 > version ? STATUS_UNSUPPORTED_PTX_VERSION

@@ -33,6 +33,13 @@ def test_an_overrun_shows_its_picture_each_time_until_it_is_fixed(notebook):
     assert notebook.names["out"].to_numpy().tolist() == [7] * 4
 
 
+def test_a_cell_takes_a_target(notebook):
+    default = "{}{}".format(*min(notebook.names["dev"].capability, (8, 0)))
+    for line, target in ("", default), ("-gencode arch=compute_75,code=sm_75", "75"):
+        notebook.run(f"%%cumem {line}\n__global__ void k() {{}}")
+        assert f".target sm_{target}" in notebook.names["k"].ptx
+
+
 def test_blank_lines_above_the_magic_count(notebook):
     notebook.run("\n\n" + FILL)
     notebook.run(LAUNCH)

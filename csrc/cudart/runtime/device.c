@@ -55,8 +55,6 @@ static int cpu_attribute(const DeviceInfo *info, int attribute) {
     case ATTRIBUTE_MULTIPROCESSORS: return (int)info->multiprocessors;
     case ATTRIBUTE_L2_BYTES: return (int)info->cache_bytes;
     case ATTRIBUTE_THREADS_PER_MULTIPROCESSOR: return (int)info->threads_per_multiprocessor;
-    case ATTRIBUTE_MAJOR: return info->major;
-    case ATTRIBUTE_MINOR: return info->minor;
     case ATTRIBUTE_SHARED_OPT_IN: return (int)info->max_shared_bytes;
     default: return cpu_attributes[attribute];
     }
@@ -68,9 +66,15 @@ static bool is_withheld(int attribute) {
            attribute == ATTRIBUTE_MEMORY_POOLS || attribute == ATTRIBUTE_CLUSTER_LAUNCH;
 }
 
+/* A program is told the capability that it was built for, so that its host code chooses the same
+ * paths as its kernels' __CUDA_ARCH__ did. */
 bool app_attribute(App *app, int attribute, int *value) {
     const DeviceInfo *info = &app->device->info;
     if (!app_require(app, value)) return false;
+    if (attribute == ATTRIBUTE_MAJOR || attribute == ATTRIBUTE_MINOR) {
+        *value = attribute == ATTRIBUTE_MAJOR ? app->lines.target / 10 : app->lines.target % 10;
+        return true;
+    }
     if (info->is_gpu && !is_withheld(attribute))
         return gpu_attribute(info->ordinal, attribute, value, &app->error);
     if (attribute <= 0 || attribute >= ATTRIBUTE_COUNT)

@@ -60,6 +60,8 @@ bool lines_load(Lines *lines, const char *path, Error *error) {
             lines->folder = next_field(lines, &at);
         else if (!strcmp(tag, "runtime"))
             lines->runtime_version = (int)strtol(next_field(lines, &at), NULL, 10);
+        else if (!strcmp(tag, "target"))
+            lines->target = (int)strtol(next_field(lines, &at), NULL, 10);
         else if (!strcmp(tag, "source"))
             has_room = add_source(lines, &at);
         else if (!strcmp(tag, "call"))

@@ -4,6 +4,7 @@
  * ending with a NUL:
  *   "folder"  path
  *   "runtime" version
+ *   "target"  capability
  *   "source"  name text
  *   "call"    return-address file line name role      (by rising address)
  *   "argument" provenance name                        (each of the launch that the last call is)
@@ -36,6 +37,7 @@ typedef struct {
     Text fields;
     const char *folder;  /* where it was built, which nvcc puts before each file's name */
     int runtime_version; /* of the headers: 13000 for CUDA 13.0 */
+    int target;          /* the compute capability that it was built for: 80 for 8.0 */
     VEC(ProgramSource) sources;
     VEC(CallSite) calls;
     VEC(LaunchSpelling) spellings;

@@ -1,5 +1,5 @@
 // Prints what runtime calls return, right and wrong. Each part is chosen by its name, and
-// codes.PART.out holds what it printed with NVIDIA's own runtime on an H200 (CUDA 13.0).
+// codes.PART.out holds what it printed with NVIDIA's own runtime on an H200 (CUDA 13.0, compute_80).
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
