@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from pycumem import _dlpack, _dtypes
 from pycumem.errors import UsageError
 
 Shape = tuple[int, ...]
@@ -25,7 +26,7 @@ class Layout(NamedTuple):
     dtype: np.dtype[Any]
     nbytes: int
     itemsize: int
-    kind: str  # NumPy's letter
+    kind: str  # NumPy's letter, or `_dtypes.BFLOAT_KIND`
     dtype_name: str
     padding: bytes | None  # the core's ElementFlags for each byte of an element
 
@@ -34,7 +35,7 @@ def layout(shape: Any, dtype: DTypeLike) -> Layout:
     """Checks a shape and a dtype as the user gave them."""
     if dtype is None:
         raise TypeError('a dtype is needed, such as "float32"')
-    element = np.dtype(dtype)
+    element = _dtypes.resolve(dtype)
     extents = _extents(shape) + element.shape
     element = _storable(element.base)
     if len(extents) > MAX_DIMENSIONS:
@@ -45,7 +46,7 @@ def layout(shape: Any, dtype: DTypeLike) -> Layout:
     padding = _padding(element) if element.names else b""
     name = "struct" if element.names else element.name
     return Layout(
-        extents, element, nbytes, element.itemsize, element.kind, name,
+        extents, element, nbytes, element.itemsize, _dtypes.kind_of(element), name,
         padding if any(padding) else None,
     )  # fmt: skip
 
@@ -122,7 +123,8 @@ def variable_layout(nbytes: int, extents: Shape, kind: str, itemsize: int) -> La
         kind, itemsize = "u", 1
     count = nbytes // itemsize
     return layout(
-        extents if extents and math.prod(extents) == count else count, f"{kind}{itemsize}"
+        extents if extents and math.prod(extents) == count else count,
+        _dtypes.of_kind(kind, itemsize),
     )
 
 
@@ -145,6 +147,7 @@ def size_mismatch(target: Any, source: Any) -> str:
 
 def new_array(data: Any, dtype: DTypeLike | None) -> tuple[NDArray[Any], Layout]:
     """The host array and the layout for `dev.array(data, dtype)`."""
+    dtype = None if dtype is None else _dtypes.resolve(dtype)
     if isinstance(data, bytes):
         data = np.frombuffer(data, np.uint8 if dtype is None else dtype)
     if dtype is None and _is_plain_python(data):
@@ -170,11 +173,7 @@ def _narrowed(data: Any) -> DTypeLike | None:
 
 
 def _contiguous(data: Any, dtype: DTypeLike | None) -> NDArray[Any]:
-    try:
-        with np.errstate(over="raise"):
-            array = np.asarray(data, dtype, order="C")
-    except FloatingPointError:
-        raise OverflowError(f"a value is too large for {np.dtype(dtype)}") from None
+    array = _dtypes.convert(_dlpack.for_numpy(data), None if dtype is None else np.dtype(dtype))
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
     _storable(array.dtype)
@@ -192,6 +191,7 @@ def source_array(source: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
 
 def target_array(target: Any) -> tuple[NDArray[Any], NDArray[Any] | None]:
     """Where `copy_to` writes; and `target` as an array, if that has yet to be assigned from it."""
+    target = _dlpack.for_numpy(target)
     try:
         array = np.asarray(target if hasattr(target, "__array__") else memoryview(target))
     except TypeError:
@@ -225,17 +225,30 @@ def element_bytes(value: Any, dtype: np.dtype[Any]) -> bytes:
     return element.tobytes()
 
 
-def argument(value: Any) -> int | float | bytes | None:
-    """A NumPy scalar as a number and a record as its bytes, for a launch. Anything else is None."""
+def argument(value: Any, for_struct: bool) -> int | float | bytes | None:
+    """A NumPy scalar as a number and a record as its bytes, for a launch. Anything else is None.
+
+    A bfloat16 is either, since PTX alone shows its parameter as a struct of two bytes.
+    """
     if isinstance(value, np.ndarray) and value.size == 1 and (value.dtype.names or not value.ndim):
         value = value.reshape(())[()]
     if isinstance(value, np.generic):
+        if _dtypes.is_bfloat16(value.dtype) and not for_struct:
+            return float(value.item())
         if value.dtype.kind in "biuf":
             return float(value.item()) if value.dtype.kind == "f" else int(value.item())
         return value.tobytes() if value.dtype.kind in "Vc" and not value.dtype.hasobject else None
     return bytes(value) if isinstance(value, bytes) or hasattr(value, "_fields_") else None
 
 
-def half_bits(value: float) -> int:
-    """`value` as a __half."""
-    return int(_contiguous(value, np.float16).view(np.uint16))
+def half_bytes(value: Any, kind: str, count: int) -> bytes | None:
+    """`count` real numbers as the 16-bit floats of that kind. Anything else is None."""
+    numbers = [argument(x, False) if isinstance(x, np.generic) else x for x in _items(value)]
+    if len(numbers) != count or not all(isinstance(x, int | float) for x in numbers):
+        return None
+    return _contiguous(numbers, _dtypes.of_kind(kind, 2)).tobytes()
+
+
+def _items(value: Any) -> list[Any]:
+    is_row = isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim == 1)
+    return list(value) if is_row else [value]

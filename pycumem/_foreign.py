@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycumem import _core
+from pycumem import _dlpack, _dtypes
 from pycumem._arrays import Layout, Shape, layout
 from pycumem.errors import UsageError
 
-DL_CUDA, DL_CUDA_MANAGED = 2, 13
-DL_KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
 LEGACY_STREAM = 1  # the one that pycumem launches on
 
 
@@ -32,12 +30,13 @@ class Foreign(NamedTuple):
 def is_device_array(value: object) -> bool:
     """Whether `value` offers memory on a GPU."""
     if hasattr(value, "__dlpack_device__"):
-        return value.__dlpack_device__()[0] in (DL_CUDA, DL_CUDA_MANAGED)
+        return value.__dlpack_device__()[0] in (_dlpack.CUDA, _dlpack.CUDA_MANAGED)
     return hasattr(value, "__cuda_array_interface__")
 
 
 def describe(array: Any, device: str) -> Foreign:
     """Describes `array` for use on the device of that name."""
+    array = _dlpack.detached(array)
     on_gpu = is_device_array(array)
     if not on_gpu and (device != "cpu" or not hasattr(array, "__dlpack__")):
         raise TypeError(
@@ -63,42 +62,55 @@ def _from_dlpack(array: Any, device: str) -> Foreign:
         raise UsageError(f"this array is on cuda:{ordinal}, and the device is {device}")
     stream = None if device == "cpu" else LEGACY_STREAM
     try:
-        capsule = _export(array, stream)
+        loan = _dlpack.borrow(array, stream)
     except BufferError:  # DLPack has no records, for one
         if not hasattr(array, "__cuda_array_interface__"):
             raise
         return _from_interface(array, array.__cuda_array_interface__)
-    pointer, shape, strides, (code, bits, lanes), read_only = _core.read_dlpack(capsule)
-    size, spare_bits = divmod(bits * lanes, 8)
-    if spare_bits:
-        raise TypeError(f"elements of {bits * lanes} bits are not whole bytes")
-    held = layout(shape, f"{DL_KINDS.get(code, 'V') if lanes == 1 else 'V'}{size}")
-    byte_strides = None if strides is None else tuple(stride * size for stride in strides)
-    # The capsule is kept and not consumed, so its own destructor ends the loan.
-    return _placed(held, pointer, byte_strides, read_only, 0, (array, capsule))
-
-
-def _export(array: Any, stream: int | None) -> object:
-    try:
-        return array.__dlpack__(stream=stream, max_version=(1, 0))
-    except TypeError:  # a producer from before DLPack 1.0
-        return array.__dlpack__(stream=stream)
+    held = layout(loan.shape, loan.dtype)
+    return _placed(held, loan.pointer, loan.strides, loan.read_only, 0, (array, loan))
 
 
 def _from_interface(array: object, interface: dict[str, Any]) -> Foreign:
     try:
-        (pointer, read_only), shape, dtype = (interface[k] for k in ("data", "shape", "typestr"))
+        (pointer, read_only), shape, typestr = (interface[k] for k in ("data", "shape", "typestr"))
     except (KeyError, TypeError, ValueError) as error:
         raise TypeError(f"this array's interface is malformed: {error!r}") from None
     if interface.get("mask") is not None:
         raise TypeError("a masked array cannot be passed: pass its data and its mask apart")
     if interface.get("stream") == 0:
         raise UsageError("this array's interface names stream 0, which the protocol forbids")
-    if np.dtype(dtype).kind == "V" and "descr" in interface:
-        dtype = np.lib.format.descr_to_dtype(interface["descr"])
-    held = layout(shape, dtype if np.dtype(dtype).names != () else interface["typestr"])
+    held = layout(shape, _element(typestr, interface.get("descr")))
     stream = interface.get("stream") or 0
     return _placed(held, pointer, interface.get("strides"), read_only, stream, array)
+
+
+def _element(typestr: str, descr: Any) -> np.dtype[Any]:
+    plain = _dtypes.bfloat16() if typestr == _dtypes.BFLOAT_TYPESTR else np.dtype(typestr)
+    if plain.kind != "V" or descr is None:
+        return plain
+    record = np.lib.format.descr_to_dtype(descr)
+    return plain if record.names == () else _with_bfloat_fields(record, descr)
+
+
+def _with_bfloat_fields(record: np.dtype[Any], descr: Any) -> np.dtype[Any]:
+    """NumPy reads a bfloat16 in a `descr` as two raw bytes."""
+    if not record.fields or _dtypes.BFLOAT_TYPESTR not in repr(descr):
+        return record
+    formats = {}
+    named = (field[1] for field in descr if field[0])  # the others are padding
+    for name, inner in zip(record.names or (), named, strict=True):
+        element = _element(inner, None) if isinstance(inner, str) else _element("V", inner)
+        formats[name] = np.dtype((element, record[name].shape))
+    offsets = [record.fields[name][1] for name in formats]
+    return np.dtype(
+        {
+            "names": [*formats],
+            "formats": [*formats.values()],
+            "offsets": offsets,
+            "itemsize": record.itemsize,
+        }
+    )
 
 
 def _placed(

@@ -55,29 +55,34 @@ bool ctype_symbol(Arena *arena, const char *mangled, CSymbol *symbol) {
 static CScalar scalar_named(const char *name) {
     static const struct {
         const char *name;
-        CScalar scalar;
+        CTypeKind kind;
+        size_t size;
     } scalars[] = {
-        {"void", {CTYPE_VOID, 0}},
-        {"bool", {CTYPE_BOOL, 1}},
-        {"char", {CTYPE_SIGNED, 1}},
-        {"signed char", {CTYPE_SIGNED, 1}},
-        {"unsigned char", {CTYPE_UNSIGNED, 1}},
-        {"short", {CTYPE_SIGNED, 2}},
-        {"unsigned short", {CTYPE_UNSIGNED, 2}},
-        {"int", {CTYPE_SIGNED, 4}},
-        {"unsigned int", {CTYPE_UNSIGNED, 4}},
-        {"long", {CTYPE_SIGNED, 8}},
-        {"unsigned long", {CTYPE_UNSIGNED, 8}},
-        {"long long", {CTYPE_SIGNED, 8}},
-        {"unsigned long long", {CTYPE_UNSIGNED, 8}},
-        {"__half", {CTYPE_FLOAT, 2}},
-        {"float", {CTYPE_FLOAT, 4}},
-        {"double", {CTYPE_FLOAT, 8}},
+        {"void", CTYPE_VOID, 0},
+        {"bool", CTYPE_BOOL, 1},
+        {"char", CTYPE_SIGNED, 1},
+        {"signed char", CTYPE_SIGNED, 1},
+        {"unsigned char", CTYPE_UNSIGNED, 1},
+        {"short", CTYPE_SIGNED, 2},
+        {"unsigned short", CTYPE_UNSIGNED, 2},
+        {"int", CTYPE_SIGNED, 4},
+        {"unsigned int", CTYPE_UNSIGNED, 4},
+        {"long", CTYPE_SIGNED, 8},
+        {"unsigned long", CTYPE_UNSIGNED, 8},
+        {"long long", CTYPE_SIGNED, 8},
+        {"unsigned long long", CTYPE_UNSIGNED, 8},
+        {"__half", CTYPE_FLOAT, 2},
+        {"__nv_bfloat16", CTYPE_BFLOAT, 2},
+        {"float", CTYPE_FLOAT, 4},
+        {"double", CTYPE_FLOAT, 8},
     };
     for (size_t i = 0; i < COUNT_OF(scalars); i++)
-        if (!strcmp(scalars[i].name, name)) return scalars[i].scalar;
+        if (!strcmp(scalars[i].name, name))
+            return (CScalar){scalars[i].kind, .size = scalars[i].size};
+    if (!strcmp(name, "__half2")) return (CScalar){.pair_of = CTYPE_FLOAT};
+    if (!strcmp(name, "__nv_bfloat162")) return (CScalar){.pair_of = CTYPE_BFLOAT};
     bool is_pointer = *name && name[strlen(name) - 1] == '*';
-    return is_pointer ? (CScalar){CTYPE_POINTER, 8} : (CScalar){CTYPE_OTHER, 0};
+    return is_pointer ? (CScalar){CTYPE_POINTER, .size = 8} : (CScalar){CTYPE_OTHER, .size = 0};
 }
 
 /* Cuts " [2][3]" off the end of `text`. */
@@ -105,9 +110,9 @@ bool ctype_parse(Arena *arena, const char *start, size_t length, CType *type) {
                                                                      : NULL;
     if (pointer) {
         *pointer = '\0';
-        type->value = (CScalar){CTYPE_POINTER, 8};
+        type->value = (CScalar){CTYPE_POINTER, .size = 8};
         type->pointee =
-            group && group > pointer + 1 ? (CScalar){CTYPE_VOID, 0} : scalar_named(text);
+            group && group > pointer + 1 ? (CScalar){CTYPE_VOID, .size = 0} : scalar_named(text);
         if (group) type->dimensions = 0;
     } else {
         type->value = scalar_named(text);

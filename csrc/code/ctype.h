@@ -12,12 +12,14 @@ typedef enum {
     CTYPE_SIGNED,
     CTYPE_UNSIGNED,
     CTYPE_FLOAT,
+    CTYPE_BFLOAT,
     CTYPE_POINTER,
 } CTypeKind;
 
 typedef struct {
     CTypeKind kind;
-    size_t size; /* 0 for CTYPE_OTHER and CTYPE_VOID */
+    size_t size;       /* 0 for CTYPE_OTHER and CTYPE_VOID */
+    CTypeKind pair_of; /* for the structs __half2 and __nv_bfloat162; else CTYPE_OTHER */
 } CScalar;
 
 enum { CTYPE_MAX_DIMENSIONS = 8 };

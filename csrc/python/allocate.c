@@ -160,15 +160,16 @@ static CScalar element_of(const Variable *variable) {
     bool is_float = type == PTX_F16 || type == PTX_F32 || type == PTX_F64;
     bool is_signed = type == PTX_S8 || type == PTX_S16 || type == PTX_S32 || type == PTX_S64;
     size_t size = ptx_type_size(type) > sizeof(Address) ? 1 : ptx_type_size(type);
-    return (CScalar){is_float ? CTYPE_FLOAT : is_signed ? CTYPE_SIGNED : CTYPE_UNSIGNED, size};
+    return (CScalar){is_float    ? CTYPE_FLOAT
+                     : is_signed ? CTYPE_SIGNED
+                                 : CTYPE_UNSIGNED,
+                     .size = size};
 }
 
 static PyObject *describe_variable(const Variable *variable) {
-    static const char kinds[] = {[CTYPE_BOOL] = 'b',
-                                 [CTYPE_SIGNED] = 'i',
-                                 [CTYPE_UNSIGNED] = 'u',
-                                 [CTYPE_FLOAT] = 'f',
-                                 [CTYPE_POINTER] = 'u'};
+    static const char kinds[] = {
+        [CTYPE_BOOL] = 'b',  [CTYPE_SIGNED] = 'i',         [CTYPE_UNSIGNED] = 'u',
+        [CTYPE_FLOAT] = 'f', [CTYPE_BFLOAT] = KIND_BFLOAT, [CTYPE_POINTER] = 'u'};
     CScalar element = element_of(variable);
     PyObject *extents = PyTuple_New((Py_ssize_t)variable->type.dimensions);
     for (size_t i = 0; extents && i < variable->type.dimensions; i++) {

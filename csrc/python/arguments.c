@@ -40,6 +40,14 @@ static CTypeKind kind(const Slot *slot) {
     return slot->parameter->type.value.kind;
 }
 
+static bool is_real(CTypeKind kind) {
+    return kind == CTYPE_FLOAT || kind == CTYPE_BFLOAT;
+}
+
+static int letter_of_real(CTypeKind kind) {
+    return kind == CTYPE_BFLOAT ? KIND_BFLOAT : 'f';
+}
+
 static bool is_struct(const Slot *slot) {
     return kind(slot) == CTYPE_OTHER && (slot->parameter->ptx->is_array || width(slot) > 8);
 }
@@ -54,7 +62,7 @@ static bool takes_pointer(const Slot *slot) {
 
 static bool takes_real(const Slot *slot) {
     PtxType type = slot->parameter->ptx->type;
-    return kind(slot) == CTYPE_FLOAT || (is_untyped(slot) && (type == PTX_B32 || type == PTX_B64));
+    return is_real(kind(slot)) || (is_untyped(slot) && (type == PTX_B32 || type == PTX_B64));
 }
 
 /* An array of one element may well have __index__, and PyTorch's is not even a sequence. */
@@ -70,11 +78,11 @@ static bool refuse_type(const Slot *slot, PyObject *value) {
         refuse(slot, PyExc_TypeError, "takes device memory, not %U%s", type,
                has_length(value) ? ": copy it to the device with dev.array(...)" : "");
     else if (is_struct(slot))
-        refuse(slot, PyExc_TypeError, "takes a NumPy record of %zu bytes, not %U", width(slot),
-               type);
+        refuse(slot, PyExc_TypeError, "takes %sa NumPy record of %zu bytes, not %U",
+               slot->parameter->type.value.pair_of ? "two numbers or " : "", width(slot), type);
     else
         refuse(slot, PyExc_TypeError, "takes %s, not %U",
-               kind(slot) == CTYPE_FLOAT ? "a number" : "an integer", type);
+               is_real(kind(slot)) ? "a number" : "an integer", type);
     Py_DECREF(type);
     return false;
 }
@@ -89,12 +97,15 @@ static bool refuse_range(const Slot *slot, PyObject *value) {
     return refuse(slot, PyExc_OverflowError, "cannot hold %.100R", value);
 }
 
-static bool put_half(const Slot *slot, PyObject *value, double real) {
-    PyObject *bits = helper("_arrays", "half_bits", "(d)", real);
-    if (!bits) return PyErr_ExceptionMatches(PyExc_OverflowError) && refuse_range(slot, value);
-    long half = PyLong_AsLong(bits);
-    Py_DECREF(bits);
-    return store(slot, &half);
+/* Fills the slot with 16-bit floats: one from a number, or two from a pair. */
+static bool put_halves(const Slot *slot, PyObject *value, CTypeKind format) {
+    if (width(slot) % 2) return refuse_type(slot, value);
+    PyObject *bytes = helper("_arrays", "half_bytes", "(OCn)", value, letter_of_real(format),
+                             (Py_ssize_t)width(slot) / 2);
+    if (!bytes) return PyErr_ExceptionMatches(PyExc_OverflowError) && refuse_range(slot, value);
+    bool put = bytes == Py_None ? refuse_type(slot, value) : store(slot, PyBytes_AsString(bytes));
+    Py_DECREF(bytes);
+    return put;
 }
 
 static bool put_real(const Slot *slot, PyObject *value) {
@@ -102,7 +113,7 @@ static bool put_real(const Slot *slot, PyObject *value) {
     if (real == -1 && PyErr_Occurred()) return refuse_range(slot, value);
     if (width(slot) == sizeof real) return store(slot, &real);
     float narrow = (float)real;
-    if (width(slot) != sizeof narrow) return put_half(slot, value, real);
+    if (width(slot) != sizeof narrow) return put_halves(slot, value, kind(slot));
     return isinf(narrow) && !isinf(real) ? refuse_range(slot, value) : store(slot, &narrow);
 }
 
@@ -124,15 +135,22 @@ static bool put_integer(const Slot *slot, PyObject *value) {
 static bool put_number(const Slot *slot, PyObject *value, PyObject *given) {
     if (is_struct(slot) || (kind(slot) == CTYPE_POINTER && PyBool_Check(value)))
         return refuse_type(slot, given);
-    if (kind(slot) != CTYPE_FLOAT && PyLong_Check(value)) return put_integer(slot, value);
+    if (!is_real(kind(slot)) && PyLong_Check(value)) return put_integer(slot, value);
     return takes_real(slot) ? put_real(slot, value) : refuse_type(slot, given);
 }
 
+/* Code that lacks bfloat16, on either side, carries its bits as uint16. */
 static bool suits(CScalar pointee, const Layout *layout) {
-    if (!pointee.size || (layout->kind == 'u' && layout->element.size == 1)) return true;
-    return pointee.size == layout->element.size &&
-           (layout->kind == 'V' ||
-            (pointee.kind == CTYPE_FLOAT) == (layout->kind == 'f' || layout->kind == 'c'));
+    size_t size = layout->element.size;
+    bool holds_reals = layout->kind == 'f' || layout->kind == 'c' || layout->kind == KIND_BFLOAT;
+    if (pointee.pair_of && holds_reals)
+        return size == 2 && layout->kind == letter_of_real(pointee.pair_of);
+    if (!pointee.size || (layout->kind == 'u' && size == 1)) return true;
+    if (pointee.size != size) return false;
+    if (layout->kind == 'V') return true;
+    if (pointee.kind == CTYPE_BFLOAT) return layout->kind == KIND_BFLOAT || layout->kind == 'u';
+    if (layout->kind == KIND_BFLOAT) return pointee.kind == CTYPE_UNSIGNED;
+    return (pointee.kind == CTYPE_FLOAT) == holds_reals;
 }
 
 static bool put_buffer(const Slot *slot, BufferObject *buffer) {
@@ -163,7 +181,7 @@ static bool put_foreign(const Slot *slot, PyObject *array) {
 }
 
 static bool put_record(const Slot *slot, PyObject *record, PyObject *given) {
-    if (kind(slot) != CTYPE_OTHER) return refuse_type(slot, given);
+    if (kind(slot) != CTYPE_OTHER && kind(slot) != CTYPE_BFLOAT) return refuse_type(slot, given);
     Py_ssize_t size = PyBytes_Size(record);
     if ((size_t)size == width(slot)) return store(slot, PyBytes_AsString(record));
     return refuse(
@@ -178,11 +196,15 @@ static bool put_other(const Slot *slot, PyObject *value) {
         if (foreign) return foreign > 0 && put_foreign(slot, value);
         if (has_length(value)) return refuse_type(slot, value);
     }
-    PyObject *plain = helper("_arrays", "argument", "(O)", value);
-    bool put = plain && (plain == Py_None       ? refuse_type(slot, value)
-                         : PyBytes_Check(plain) ? put_record(slot, plain, value)
-                                                : put_number(slot, plain, value));
-    Py_XDECREF(plain);
+    bool for_struct = kind(slot) == CTYPE_OTHER && !takes_real(slot);
+    PyObject *plain = helper("_arrays", "argument", "(Oi)", value, for_struct);
+    if (!plain) return false;
+    CTypeKind pair_of = slot->parameter->type.value.pair_of;
+    bool put = PyBytes_Check(plain) ? put_record(slot, plain, value)
+               : plain != Py_None   ? put_number(slot, plain, value)
+               : pair_of            ? put_halves(slot, value, pair_of)
+                                    : refuse_type(slot, value);
+    Py_DECREF(plain);
     return put;
 }
 

@@ -57,8 +57,8 @@ static void drop_capsule(PyObject *capsule) {
 }
 
 static bool describe_dtype(const Layout *layout, DlTensor *tensor) {
-    static const char kinds[] = "iufcb";
-    static const uint8_t codes[] = {DL_INT, DL_UINT, DL_FLOAT, DL_COMPLEX, DL_BOOL};
+    static const char kinds[] = {'i', 'u', 'f', KIND_BFLOAT, 'c', 'b', '\0'};
+    static const uint8_t codes[] = {DL_INT, DL_UINT, DL_FLOAT, DL_BFLOAT, DL_COMPLEX, DL_BOOL};
     const char *kind = strchr(kinds, layout->kind);
     if (!kind || layout->element.size > (layout->kind == 'c' ? 16 : 8))
         return raise_named("ExportError", "DLPack has no dtype %S: export buf.view(\"uint8\")",

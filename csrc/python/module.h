@@ -62,11 +62,13 @@ struct DeviceObject {
     Site last_site;
 };
 
+enum { KIND_BFLOAT = 'E' }; /* as `_dtypes.BFLOAT_KIND` */
+
 /* What `_arrays.Layout` says. Its pointers are borrowed from that tuple. */
 typedef struct {
     PyObject *shape, *dtype;
     size_t nbytes;
-    int kind; /* NumPy's letter */
+    int kind; /* NumPy's letter, or KIND_BFLOAT */
     Element element;
 } Layout;
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pycumem._dtypes import is_bfloat16
 from pycumem._words import plural as plural
 from pycumem.records import field as field
 
@@ -34,6 +35,8 @@ def number(value: Any) -> str:
         return "{" + ", ".join(number(value[name]) for name in value.dtype.names) + "}"
     if isinstance(value, np.ndarray):
         return "[" + ", ".join(number(item) for item in value.flat[:8]) + "]"
+    if isinstance(value, np.generic) and is_bfloat16(value.dtype):
+        value = value.item()
     if isinstance(value, float | np.floating):
         return f"{value:.0f}" if 1e5 <= abs(float(value)) < 1e9 else f"{value:.5g}"
     if isinstance(value, complex | np.complexfloating):
