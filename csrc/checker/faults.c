@@ -5,6 +5,7 @@
 
 #include "checker/bind.h"
 #include "checker/describe.h"
+#include "code/group_scratch.h"
 
 /* By CheckKey.fault, with a row for the highest value that its four bits can hold. */
 static const FindingKind kinds[] = {
@@ -34,9 +35,16 @@ static bool has_reached(const CheckedLaunch *run, const CheckReport *report, uin
            !staging_objects(&run->checker->staging)[id].is_unreached;
 }
 
+/* Cooperative groups set up their barriers a bit at a time, with atomics on unwritten words. */
+static bool is_in_group_scratch(const Fault *fault) {
+    const Root *root = fault->binding.root;
+    return root && root->kind == ROOT_SHARED && !strcmp(root->variable->name, GROUP_SCRATCH);
+}
+
 /* Of the two records of an access just before a boundary, one stands: see boundary.h. */
 static bool stands(const CheckedLaunch *run, const CheckReport *report, const Fault *fault) {
     if (fault->cause == CHECK_HEAP_FULL) return false;
+    if (fault->cause == CHECK_UNWRITTEN && is_in_group_scratch(fault)) return false;
     if (fault->id == CHECK_ID_NOTHING || fault->detail.origin < CHECK_FIRST_OBJECT) return true;
     return has_reached(run, report, fault->detail.origin) == (fault->cause == CHECK_BEHIND);
 }

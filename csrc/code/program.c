@@ -3,6 +3,7 @@
 #include "code/program.h"
 
 #include "base/vec.h"
+#include "code/group_scratch.h"
 
 /* A kernel's definition in one of the sources. */
 typedef struct Definition {
@@ -144,7 +145,7 @@ Program *program_new(const char *ptx, const ProgramSource *sources, size_t sourc
         return NULL;
     }
     program->references = 1;
-    if ((program->ptx = ptx_parse(ptx, error))) {
+    if ((program->ptx = group_scratch_parse(ptx, error))) {
         if (copy_sources(program, sources, source_count) && add_entries(program, error) &&
             add_variables(program))
             return program;

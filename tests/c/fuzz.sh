@@ -9,7 +9,7 @@ out=build/fuzz/$target
 mkdir -p "$out/corpus"
 
 case $target in
-parser) sources=(csrc/code/{program,ctype,source}.c) ;;
+parser) sources=(csrc/code/{program,ctype,source,group_scratch}.c) ;;
 rewrite)
     sources=(csrc/rewrite/*.c)
     "$python" tests/executor/unusual_ptx.py "$out/corpus"

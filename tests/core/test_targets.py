@@ -147,3 +147,18 @@ def test_a_gpu_gets_only_what_it_can_load(fake_driver, tmp_path, major, minor, d
         assert "This code is for sm_86, and cuda:0 has compute capability 7.5" in refusal
     else:
         assert (users, refusal) == ([default] * 6 + ["86"] * 2, "")
+
+
+def test_tiles_of_several_warps_have_their_scratch(either):
+    source = """
+    #include <cooperative_groups.h>
+    namespace cg = cooperative_groups;
+    __global__ void k(int *out) {
+        __shared__ cg::block_tile_memory<128> scratch;
+        auto tile = cg::tiled_partition<64>(cg::this_thread_block(scratch));
+        out[threadIdx.x] = tile.shfl(threadIdx.x, 40);
+    }"""
+    out = either.empty(128, "int32")
+    either.compile(source).k[1, 128](out)
+    assert out.to_numpy().tolist() == [40] * 64 + [104] * 64
+    assert (either.findings, either.gaps) == ([], [])
