@@ -44,6 +44,9 @@ def of_kind(kind: str, itemsize: int) -> np.dtype[Any]:
 
 def convert(data: Any, dtype: np.dtype[Any] | None) -> NDArray[Any]:
     """A contiguous array. A finite value that would become infinite is an OverflowError."""
+    if dtype is not None and is_bfloat16(dtype) and isinstance(data, int | list | tuple | range):
+        found = np.asarray(data)  # older versions of ml_dtypes take no int of 64 bits or more
+        data = found.astype(np.float64) if found.dtype.kind in "uO" else data
     try:
         with np.errstate(over="raise"):
             array = np.asarray(data, dtype, order="C")

@@ -83,7 +83,7 @@ def test_buffers_hold_it(either):
     buffer = either.array([[1, -2.5], [3.14159, float("inf")]], "bfloat16")
     assert buffer.dtype == buffer.to_numpy().dtype == either.array(buffer).dtype == BFLOAT16
     assert buffer.view("uint16").to_numpy().tolist() == [[0x3F80, 0xC020], [0x4049, 0x7F80]]
-    buffer[:1].fill(1e30)
+    buffer[:1].fill(10**30)
     buffer[1:].copy_from([7, 8])
     across = np.zeros((2, 2), BFLOAT16)
     buffer.copy_to(across.T)
