@@ -11,8 +11,7 @@ static void replace_hint(Draft *draft, const char *hint) {
 
 /* A buffer that was simply made too small keeps the hint that says so. */
 static bool is_overrun(const Draft *draft, const FaultFacts *facts) {
-    return facts->cause == CHECK_OUTSIDE && draft->finding.cause != CAUSE_TOO_SMALL &&
-           !facts->dynamic_bytes_needed;
+    return facts->cause == CHECK_OUTSIDE && draft->finding.cause != CAUSE_TOO_SMALL;
 }
 
 static void explain_rows(Draft *draft, const FaultFacts *facts, const PtxTile *tile) {
