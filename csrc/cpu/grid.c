@@ -111,7 +111,7 @@ static Block *start_block(Grid *grid) {
     grid->spare_blocks = block->next;
     block->live = block->runnable = block->unstarted = (uint32_t)((1ull << grid->block_warps) - 1);
     EACH_BIT(id, block->barriers_in_use) block->barriers[id] = (Barrier){0};
-    block->barriers_in_use = 0;
+    block->barriers_in_use = block->vain_tests = 0;
     block->observed.serial = (uint32_t)grid->blocks_started;
     if (grid->observation) {
         grid->next_block = observed_block_index(grid->values->grid, grid->blocks_started);

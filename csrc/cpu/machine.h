@@ -66,6 +66,7 @@ struct Warp {
     Grid *grid;
     Stage *stage;  /* NULL until it works on a tile: see stage.h */
     Lanes strayed; /* in a replay: see WarpEvent */
+    Lanes tested_in_vain; /* in a replay: see mbarrier.c */
     Mark *marks;   /* in a replay: see marks.c */
     uint32_t mark_count;
     uint32_t strand_count;
@@ -84,6 +85,7 @@ struct Block {
     char *shared;
     uint32_t live, runnable, unstarted; /* sets of warps */
     uint32_t barriers_in_use;
+    uint32_t vain_tests; /* in a replay: see mbarrier.c */
     Barrier barriers[CPU_BARRIERS];
     Warp warps[];
 };

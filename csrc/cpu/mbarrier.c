@@ -3,17 +3,21 @@
 #include "cpu/observed.h"
 #include "ptx/async.h"
 
+/* In a replay, of tests by a block that have failed since any other step. */
+enum { TESTS_OF_ROUND = 1 << 10, TESTS_OF_DEADLOCK = 1 << 13 };
+
 /* PTX does not say what a barrier's word holds. An arrival returns it as it was before. */
 typedef union {
     uint64_t bits;
     struct {
-        uint64_t pending : 20, expected : 20, phase : 1;
+        uint64_t pending : 20, expected : 20, phase : 1, is_set_up : 1;
     };
 } State;
 
 static uint64_t initial_state(const Scalars *in) {
     State state = {0};
     state.pending = state.expected = in->a;
+    state.is_set_up = in->a != 0;
     return state.bits;
 }
 
@@ -44,27 +48,78 @@ static uint64_t take_step(PtxMbarrierStep step, State *state, uint64_t input,
     return before.bits;
 }
 
-/* The op's slots are its result, the address and its input. A test that fails is a poll. */
+/* Whether all of the block's threads that are not held up have tested in vain since the last call.
+ */
+static bool have_all_tested(Block *block) {
+    Lanes others = 0;
+    EACH_BIT(index, block->live) {
+        Warp *warp = &block->warps[index];
+        Lanes idle = warp->tested_in_vain;
+        for (uint32_t at = 0; at < warp->strand_count; at++)
+            if (warp->strands[at].state >= STRAND_AT_COLLECTIVE) idle |= warp->strands[at].lanes;
+        others |= warp->live & ~idle;
+        warp->tested_in_vain = 0;
+    }
+    return !others && !block->unstarted;
+}
+
+/* A wait is a loop, which might give up, so no deadlock is certain. But a replay takes it for one
+ * when a block has done nothing but test for long, and so keeps the launch from a GPU. */
+static bool is_hopeless(Warp *warp, Lanes lanes) {
+    Block *block = warp->block;
+    warp->tested_in_vain |= lanes;
+    if (++block->vain_tests % TESTS_OF_ROUND) return false;
+    if (!have_all_tested(block) || warp->grid->observation->work_at_first_fault)
+        block->vain_tests = 0;
+    return block->vain_tests == TESTS_OF_DEADLOCK;
+}
+
+static void tell(Warp *warp, const Op *op, unsigned lane, MbarrierEvent event) {
+    Observer *observer = observer_of(warp->grid);
+    event.at = observed_event(warp, op, 1u << lane);
+    observer->ops->mbarrier(observer, &event);
+}
+
+static const Op *report_deadlock(Warp *warp, const Op *op, unsigned lane, State state) {
+    tell(warp, op, lane, (MbarrierEvent){.missing = state.pending, .expected = state.expected});
+    warp->grid->observation->end = REPLAY_DEADLOCKED;
+    warp_fault(warp, op, lane, STATUS_SUCCESS,
+               "deadlock: this mbarrier's phase can never end, since no thread is left to arrive");
+    warp->grid->error->kind = ERROR_TIME_LIMIT;
+    return NULL;
+}
+
+/* The op's slots are its result, the address and its input. A test that fails is a poll. A replay
+ * passes a barrier that was never set up, which the checker reports. */
 static const Op *run_step(Warp *warp, const Op *op, Lanes lanes) {
     char *hosts[WARP_SIZE];
+    bool is_replay = warp->grid->observation != NULL;
+    Lanes failed = 0;
     if (!access_resolve(warp, op, lanes, hosts)) return NULL;
     EACH_BIT(lane, lanes) {
         uintptr_t offset = (uintptr_t)hosts[lane] - (uintptr_t)warp->block->shared;
+        State *state = (State *)hosts[lane];
         if (offset >= warp->grid->shared_bytes)
             return warp_fault(warp, op, lane, STATUS_ILLEGAL_ADDRESS,
                               "an mbarrier must be in shared memory");
+        if (is_replay && !state->is_set_up) {
+            observed_stray(warp, 1u << lane);
+            warp_set(warp, op->slots[0], lane, true);
+            continue;
+        }
         MbarrierEvent event = {.barrier = (uint32_t)offset};
-        uint64_t result =
-            take_step(op->mode, (State *)hosts[lane], warp_get(warp, op->slots[2], lane), &event);
-        warp_set(warp, op->slots[0], lane, result);
+        uint64_t input = warp_get(warp, op->slots[2], lane);
+        warp_set(warp, op->slots[0], lane, take_step(op->mode, state, input, &event));
         if (!event.arrives && !event.passes) {
-            warp_note_poll(warp, offset, ((State *)hosts[lane])->bits);
-        } else if (warp->grid->observation) {
-            event.at = observed_event(warp, op, 1u << lane);
-            observer_of(warp->grid)->ops->mbarrier(observer_of(warp->grid), &event);
+            warp_note_poll(warp, offset, state->bits);
+            failed |= 1u << lane;
+        } else if (is_replay) {
+            warp->block->vain_tests = 0;
+            tell(warp, op, lane, event);
         }
     }
-    return op + 1;
+    if (!is_replay || !failed || !is_hopeless(warp, failed)) return op + 1;
+    return report_deadlock(warp, op, first_lane(failed), *(State *)hosts[first_lane(failed)]);
 }
 
 static void decode_step(Decoder *decoder) {

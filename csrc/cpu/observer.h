@@ -97,6 +97,8 @@ typedef struct {
     bool brings_copies; /* the phase will last until the lane's copies are done */
     bool arrives, ends_phase;
     bool passes; /* it has seen that a phase is over */
+    /* Only if the block has deadlocked: the arrivals that the phase lacks, and all that it takes. */
+    uint32_t missing, expected;
 } MbarrierEvent;
 
 typedef struct Observer Observer;

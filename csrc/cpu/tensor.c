@@ -190,11 +190,13 @@ static void multiply_quarters(const TensorShape *shape, const uint32_t *a, const
     for (size_t at = 0; at < shape->matrices * size; at++) {
         const uint32_t *row = a + at / shape->n * shape->k;
         const uint32_t *column = b + at / size * shape->k * shape->n + at % shape->n;
-        float total = 0;
-        for (size_t step = 0; step < shape->k; step++)
-            total = fmaf((float)real_value(row[step], PTX_F16),
-                         (float)real_value(column[step * shape->n], PTX_F16), total);
-        total += (float)value_of(sum[at], shape->c);
+        float old = (float)value_of(sum[at], shape->c), terms[4];
+        for (size_t step = 0; step < COUNT_OF(terms); step++)
+            terms[step] = (float)(real_value(row[step], PTX_F16) *
+                                  real_value(column[step * shape->n], PTX_F16));
+        float first = 0 + terms[0] + terms[1];
+        float total = shape->d == ELEMENT_F16 ? first + old + (terms[2] + terms[3])
+                                              : first + terms[2] + terms[3] + old;
         sum[at] = (uint32_t)real_round(total, type_of(shape->d), ROUND_NEAREST);
     }
 }

@@ -122,6 +122,15 @@ static void say_part_of_warp(Draft *draft, const BarrierFacts *facts) {
                       "same for a whole warp.");
 }
 
+static void say_endless_phase(Draft *draft, const BarrierFacts *facts) {
+    begin(draft, facts, "deadlocks at an mbarrier whose phase never ends.");
+    draft_say(draft, "waits here. The barrier expects %s and lacks %s, and all threads that are "
+                     "left are waiting too.",
+              words_count(draft, facts->operand, "arrival"), words_number(draft, facts->other_operand));
+    draft_hint(draft, "Set it up with the number of threads that arrive in each phase. Unlike at "
+                      "__syncthreads(), one that returns early must arrive_and_drop first.");
+}
+
 bool barrier_report(Findings *findings, const BarrierFacts *facts, Error *error) {
     static const struct {
         const char *name;
@@ -136,6 +145,7 @@ bool barrier_report(Findings *findings, const BarrierFacts *facts, Error *error)
         [MISUSE_LANE_NEVER_COMES] = {"lane-never-comes", say_lane_never_comes},
         [MISUSE_ABSENT_SOURCE] = {"absent-source", say_absent_source},
         [MISUSE_PART_OF_WARP] = {"part-of-warp", say_part_of_warp},
+        [MISUSE_ENDLESS_PHASE] = {"endless-phase", say_endless_phase},
     };
     Draft draft = {.finding = facts->finding};
     draft.finding.misuse = (MisuseSketch){.kind = kinds[facts->kind].name,

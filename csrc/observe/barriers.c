@@ -137,6 +137,12 @@ void misuses_meeting(Misuses *misuses, const MeetingEvent *event) {
     }
 }
 
+void misuses_endless_phase(Misuses *misuses, const MbarrierEvent *event) {
+    Party party = party_of(&event->at, first_lane(event->at.lanes), event->expected);
+    note(misuses,
+         (Misuse){MISUSE_ENDLESS_PHASE, party, {.operand = event->missing}, .is_certain = true});
+}
+
 void misuses_value_used(Misuses *misuses, const WarpEvent *event, uint32_t tag) {
     Misuse *misuse = &misuses->all.items[tag & ~MISUSE_TAG];
     if (misuse->is_certain) return;

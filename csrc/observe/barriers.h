@@ -49,6 +49,7 @@ typedef struct {
 
 void misuses_barrier(Misuses *misuses, Arrivals *arrivals, const BarrierEvent *event);
 void misuses_meeting(Misuses *misuses, const MeetingEvent *event);
+void misuses_endless_phase(Misuses *misuses, const MbarrierEvent *event);
 void misuses_value_used(Misuses *misuses, const WarpEvent *event, uint32_t tag);
 /* After the replay. If it has deadlocked, this adds the misuse that says so. */
 void misuses_finish(Misuses *misuses);

@@ -15,7 +15,7 @@ static void charge_for_search(Detector *detector, const Copies *copies) {
 
 static Visit visit_of(Detector *detector, const WarpAccess *access, const AccessEvent *event,
                       unsigned lane) {
-    return (Visit){detector, access, event, &access->block->order->warps[access->warp], lane};
+    return (Visit){detector, access, event, &access->block->order->warps[access->warp], .lane = lane};
 }
 
 static void meet(Visit *visit, const WarpAccess *copy, unsigned lane) {

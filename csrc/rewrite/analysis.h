@@ -48,10 +48,14 @@ bool calls_is_system(Function *function, const Step *call);
  * CHECK_TAINTED_WORDS if it is neither. */
 uint64_t calls_words_before(const Function *function, const Step *step);
 /* The number of the word that an element of an ld.param or st.param moves, among its call's or its
- * function's arguments or results; CHECK_PASSED_WORDS if it carries no origin. */
+ * function's arguments or results; CHECK_PASSED_WORDS if it can carry no origin. */
 uint32_t calls_word(const Function *function, const Step *step, uint32_t element);
 /* The operand whose origin an st.param must pass on in that element, or NULL. */
 const PtxOperand *calls_passed(Function *function, const Step *step, uint32_t element);
+
+/* shared_addresses.c: those that cross calls as integers. */
+bool shared_addresses_spread(Function *function); /* true if they have reached something new */
+bool shared_addresses_cross(Function *function, const Step *step); /* in this ld.param or st.param */
 
 /* roots.c: the things that pointers are derived from. */
 void roots_place_shared(Rewriter *rewriter);

@@ -41,7 +41,8 @@ static Rank rank_given_by(Function *function, const Definition *definition) {
     if (definition->flow == FLOW_NUMBER) return RANK_NUMBER;
     if (definition->flow == FLOW_ROOT) return rank_of_root(function, definition->root);
     if (definition->flow == FLOW_STACK) return RANK_POINTER;
-    if (comes_from_outside(definition->flow)) return RANK_MAYBE;
+    if (comes_from_outside(definition->flow))
+        return shared_addresses_cross(function, definition->step) ? RANK_POINTER : RANK_MAYBE;
     Rank a = rank_of(function, definition->a), b = rank_of_b(function, definition);
     switch (definition->flow) {
     case FLOW_COPY: return a;

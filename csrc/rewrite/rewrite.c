@@ -79,6 +79,7 @@ static void analyse(Rewriter *rewriter) {
         planes_find_frame(function);
     }
     roots_place_shared(rewriter);
+    settle(rewriter, shared_addresses_spread);
     EACH_FUNCTION(function, rewriter) {
         flows_read(function);
         origins_solve(function);

@@ -153,6 +153,7 @@ typedef struct {
     Link *memos;              /* the segments whose memo a new value spoils */
     Link *deferred_loads;     /* the deferred loads that a new value makes harmless */
     bool keeps_name;          /* it is declared outside all blocks, so no other has its name */
+    bool is_shared_address;   /* see shared_addresses.c */
     Rank rank;
     Origin origin;
     bool is_followed; /* its companion exists */
@@ -292,6 +293,7 @@ struct Block {
 typedef struct {
     uint32_t arguments, results;                 /* the words whose origins are wanted */
     uint32_t tainted_arguments, tainted_results; /* the words that may be */
+    uint32_t shared_arguments, shared_results;   /* the words that may be shared addresses */
     bool is_result_used;                         /* at all, by any caller */
     bool polls;      /* it reads what another thread may be about to change */
     Company company; /* of a call to it */

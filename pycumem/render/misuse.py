@@ -27,6 +27,7 @@ _LANES = 32
 _OUTCOMES = {
     "different-barriers": "missing: one __syncthreads() that every thread of the block reaches",
     "deadlock": "the barrier never completes, so the kernel hangs",
+    "endless-phase": "too few threads arrive, so the kernel hangs",
     "lane-never-comes": "the mask names a lane that never comes, so the kernel hangs",
     "counts-disagree": "missing: one count that all who use this barrier agree on",
     "odd-count": "a barrier counts whole warps, of 32 threads each",
@@ -36,6 +37,8 @@ _OUTCOMES = {
 def draw_misuse(finding: object) -> Picture | None:
     own, other = half_of(finding), half_of(finding, "other_")
     kind = field(finding, "_misuse")
+    if own and kind == "part-of-warp":
+        return _draw_part(field(finding, "_operands")[0])
     if own and kind in ("mask-lacks-caller", "masks-disagree", "absent-source"):
         return _draw_lanes(kind, own, field(finding, "_lanes"), field(finding, "_operands"))
     if own and (kind or (other and other.place)):
@@ -76,6 +79,14 @@ def _draw_lanes(kind: str, own: Half, lanes: list[int], masks: list[int]) -> Pic
         _draw_mask(canvas, masks[0], f" of lane {lane}", (lane, other_lane), caption)
         _draw_mask(canvas, masks[1], f" of lane {other_lane}")
     canvas.legend([(GOOD, "in the mask"), (EMPTY, "not in the mask"), (FAULT, fault)])
+    return canvas.finish(f"{caption}.")
+
+
+def _draw_part(present: int) -> Picture:
+    canvas = Canvas()
+    caption = f"only {present.bit_count()} of the 32 lanes come, and a fragment takes them all"
+    _draw_mask(canvas, present, " of those that come", (None, f"{present:032b}"[::-1].find("0")), caption)
+    canvas.legend([(GOOD, "there"), (EMPTY, "not there"), (FAULT, "the first that is missing")])
     return canvas.finish(f"{caption}.")
 
 

@@ -55,11 +55,11 @@ OTHERS = [
 class Bench:
     """The kernels and their buffers on one device. Inputs are small integers, so sums are exact."""
 
-    def __init__(self, device, count=COUNT):
+    def __init__(self, device, count=COUNT, source="kernels.cu", dtype="f4"):
         self.device = device
-        self.module = device.compile((HERE / "kernels.cu").read_text())
+        self.module = device.compile((HERE / source).read_text())
         self.inputs = np.random.default_rng(0).integers(0, 16, (2, count), "u1").astype("f4")
-        self.buffers = [*map(device.array, self.inputs), device.empty(count, "f4")]
+        self.buffers = [*map(device.array, self.inputs.astype(dtype)), device.empty(count, "f4")]
 
     def launch(self, work):
         return self.module[work.name][work.grid, work.block]
