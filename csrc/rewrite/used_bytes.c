@@ -1,6 +1,7 @@
 /* Loads that are not reads. The compiler loads elements of a vector that it never uses, loads ahead
- * of the condition that asks for the value, and sets a bit-field by loading the word around it.
- * taints.c deals with loads that are part of a struct's copy. */
+ * of the condition that asks for the value, sets a bit-field by loading the word around it, and
+ * computes both halves of a pair to take one. taints.c deals with loads that are part of a struct's
+ * copy. */
 #include "rewrite/analysis.h"
 
 enum { MAX_VISITS = 48, MAX_DEFERRED_USES = 6 };
@@ -125,6 +126,95 @@ static void trace_fate(Function *function, uint32_t number, bool is_sole, Fate *
     }
 }
 
+/* The halves of a word that a value is in. In a register of another size, it is in all of it. */
+typedef enum { NO_HALF, LOW_HALF, HIGH_HALF, BOTH_HALVES } Halves;
+
+/* The search for a use of one half of a loaded element. */
+typedef struct {
+    int visits;
+    bool meets_pair; /* an instruction that computes two 16-bit results at once */
+} HalfSearch;
+
+static bool computes_pair(const PtxStatement *statement) {
+    return ptx_has_modifier(statement, "f16x2") || ptx_has_modifier(statement, "bf16x2");
+}
+
+static size_t register_size(const PtxOperand *operand) {
+    return operand->kind == PTX_REGISTER ? ptx_type_size(operand->variable->type) : 0;
+}
+
+static bool is_two_halves(const PtxOperand *operand) {
+    return operand->kind == PTX_VECTOR && operand->parts.count == 2 &&
+           (register_size(&operand->parts.items[0]) == 2 ||
+            register_size(&operand->parts.items[1]) == 2);
+}
+
+static Halves halves_that_name(const PtxOperand *low, const PtxOperand *high, uint32_t reg) {
+    return (names(low, reg) ? LOW_HALF : NO_HALF) | (names(high, reg) ? HIGH_HALF : NO_HALF);
+}
+
+/* Which halves of one result of a pure step depend on these `halves` of a register. */
+static Halves halves_reached(const Definition *result, uint32_t reg, Halves halves) {
+    const PtxStatement *statement = result->step->statement;
+    const PtxOperand *to = statement->operands.items, *from = to + 1;
+    size_t count = statement->operands.count;
+    if (count < 2) return BOTH_HALVES;
+    if (statement->opcode == PTX_OP_CVT) {
+        if (count == 3 && computes_pair(statement) && ptx_has_modifier(statement, "f32"))
+            return halves_that_name(from + 1, from, reg);
+        bool takes_low = statement->modifiers.count == 2 && ptx_has_modifier(statement, "u16") &&
+                         register_size(to) == 2;
+        return takes_low && halves == HIGH_HALF ? NO_HALF : BOTH_HALVES;
+    }
+    if (statement->opcode == PTX_OP_MOV && register_size(to) == 4 && is_two_halves(from))
+        return halves_that_name(&from->parts.items[0], &from->parts.items[1], reg);
+    if (statement->opcode == PTX_OP_MOV && is_two_halves(to))
+        return halves & halves_that_name(&to->parts.items[0], &to->parts.items[1], result->reg)
+                   ? BOTH_HALVES
+                   : NO_HALF;
+    bool keeps_apart = statement->opcode == PTX_OP_MOV || statement->opcode == PTX_OP_SELP ||
+                       computes_pair(statement);
+    return keeps_apart && register_size(to) == 4 && from->kind != PTX_VECTOR ? halves : BOTH_HALVES;
+}
+
+static bool is_half_used(const Function *function, uint32_t reg, Halves halves,
+                         HalfSearch *search) {
+    EACH_LINK(use, function->registers[reg].uses) {
+        const Step *step = use->item;
+        if (++search->visits > MAX_VISITS) return true;
+        if (halves == HIGH_HALF && step->statement->opcode == PTX_OP_ST && stores(step, reg) &&
+            step->access->facts.element_size <= 2)
+            continue;
+        if (step->role != ROLE_PURE || step->access || ptx_has_modifier(step->statement, "cc") ||
+            (step->statement->guard && names(step->statement->guard, reg)))
+            return true;
+        search->meets_pair |= computes_pair(step->statement);
+        VEC_EACH(result, &step->definitions) {
+            Halves reached = halves_reached(result, reg, halves);
+            bool is_new = result->reg != reg || reached != halves;
+            if (reached && is_new && is_half_used(function, result->reg, reached, search))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* The bytes of an element that reach only halves of pairs which nothing takes. The compiler would
+ * have dropped such code, if each half had an instruction of its own. */
+static uint32_t bytes_in_dropped_halves(const Function *function, const Access *load,
+                                        uint32_t element) {
+    const PtxOperand *target = &load->elements[element];
+    uint32_t size = load->facts.element_size, dropped = 0;
+    if (load->is_ordered || size != register_size(target) || (size != 2 && size != 4)) return 0;
+    for (uint32_t at = 0; at < size; at += 2) {
+        HalfSearch search = {0};
+        Halves halves = size == 2 ? BOTH_HALVES : at ? HIGH_HALF : LOW_HALF;
+        if (!is_half_used(function, target->reg, halves, &search) && search.meets_pair)
+            dropped |= 3u << at;
+    }
+    return dropped << element * size;
+}
+
 /* The compiler keeps "o[i] = j ? o[i] + x : x" in a register, which it loads before the loop. */
 static bool is_carried(const Function *function, const Step *load, uint32_t reg) {
     int visits = 0;
@@ -211,7 +301,7 @@ static void list_use(const Function *function, const Step *step, uint32_t used_b
 /* A load of which nothing is used was kept on purpose, by `volatile` or a debug build. */
 static void read_load(Function *function, Step *step) {
     Access *access = step->access;
-    uint32_t element_bytes = (1u << access->facts.element_size) - 1, needed = 0;
+    uint32_t element_bytes = (1u << access->facts.element_size) - 1, needed = 0, dropped = 0;
     /* A replay can follow a value wherever it goes, so for the race detector a suspicion is enough.
      * A fixed place in a variable is always safe to load ahead. */
     bool may_be_hoisted = access->base->kind == PTX_VARIABLE;
@@ -221,11 +311,13 @@ static void read_load(Function *function, Step *step) {
         Fate fate = {step, .is_carried = is_carried(function, step, reg)};
         trace_fate(function, reg, true, &fate);
         if (fate.is_used) needed |= element_bytes << element * access->facts.element_size;
+        dropped |= bytes_in_dropped_halves(function, access, element);
         may_be_hoisted |= fate.meets_choice;
         if (used_bytes_are_tracked(access) && may_be_discarded(function, &fate, reg))
             defer_element(function, step, element, &fate);
     }
     if (!needed && !neighbours_exist(access)) needed = (1u << access->facts.size) - 1;
+    needed &= ~dropped;
     access->facts.needed = needed & access->used_bytes;
     list_use(function, step, needed & access->used_bytes,
              access->facts.deferred || (may_be_hoisted && !function->rewriter->is_debug));
