@@ -122,11 +122,16 @@ bool form_match(Decoder *decoder);
 bool form_has(const Decoder *decoder, const char *modifier);
 /* The position in `words` of the first modifier that is among them, or -1. */
 int form_choice(const Decoder *decoder, const char *words);
+/* The position of `word` among words that are a space apart, or -1. */
+int form_position(const char *words, const char *word);
 /* Decodes a form that has `rows` or `scalar`. */
 void form_decode_plain(Decoder *decoder);
 /* Emits the plain instruction `name` (such as "add" or "mul.lo") of a type, on up to two slots.
  * Returns the temporary that holds its result. */
 Slot form_apply(Decoder *decoder, const char *name, PtxType type, Slot a, Slot b);
+
+/* refusal.c: fails the decoder for an instruction that has no form. */
+void refusal_name(Decoder *decoder);
 
 /* operand.c */
 const PtxOperand *operand_at(const Decoder *decoder, size_t index);

@@ -7,8 +7,7 @@ static const Form *const families[] = {
     collective_forms, barrier_forms,  half_forms,    extreme_forms, cache_forms,
 };
 
-/* The position of `word` among words that are a space apart, or -1. */
-static int position(const char *words, const char *word) {
+int form_position(const char *words, const char *word) {
     size_t length = strlen(word);
     for (int index = 0; words && *words; index++) {
         size_t span = strcspn(words, " ");
@@ -25,7 +24,7 @@ bool form_has(const Decoder *decoder, const char *modifier) {
 
 int form_choice(const Decoder *decoder, const char *words) {
     VEC_EACH(modifier, &decoder->statement->modifiers) {
-        int found = position(words, *modifier);
+        int found = form_position(words, *modifier);
         if (found >= 0) return found;
     }
     return -1;
@@ -37,14 +36,14 @@ static void read_modifiers(Decoder *decoder, const char **types[2]) {
     decoder->vector = 1;
     VEC_EACH(modifier, &decoder->statement->modifiers) {
         PtxType type = ptx_type_named(*modifier);
-        int rounding = type ? -1 : position("rn rz rm rp rni rzi rmi rpi", *modifier);
+        int rounding = type ? -1 : form_position("rn rz rm rp rni rzi rmi rpi", *modifier);
         if (type && !base->type)
             base->type = type, types[0] = modifier;
         else if (type && !base->source_type)
             base->source_type = type, types[1] = modifier;
         else if (rounding >= 0)
             base->rounding = (uint8_t)(rounding % 4);
-        else if (position("v2 v4", *modifier) >= 0)
+        else if (form_position("v2 v4", *modifier) >= 0)
             decoder->vector = (unsigned)((*modifier)[1] - '0');
         else if (ptx_space_named(*modifier))
             base->space = ptx_space_named(*modifier);
@@ -64,9 +63,9 @@ static bool fits(const Decoder *decoder, const Form *form, const char **const ty
     unsigned choices = 0;
     VEC_EACH(modifier, &decoder->statement->modifiers) {
         if (modifier == types[0] || modifier == types[1]) continue;
-        if (position(form->one_of, *modifier) >= 0)
+        if (form_position(form->one_of, *modifier) >= 0)
             choices++;
-        else if (position(form->optional, *modifier) < 0)
+        else if (form_position(form->optional, *modifier) < 0)
             return false;
     }
     return choices == (form->one_of != NULL);
@@ -85,17 +84,14 @@ static bool adopt(Decoder *decoder, const Form *form) {
 
 bool form_match(Decoder *decoder) {
     const char *name = decoder->statement->name, **types[2] = {NULL, NULL};
-    bool known = false;
     read_modifiers(decoder, types);
     for (size_t family = 0; family < COUNT_OF(families); family++) {
         for (const Form *form = families[family]; form->name; form++) {
             if (*form->name != *name || strcmp(form->name, name) != 0) continue;
             if (fits(decoder, form, types)) return adopt(decoder, form);
-            known = true;
         }
     }
-    decode_unsupported(decoder, "the instruction '%.40s'%s", name,
-                       known ? " with these types and modifiers" : "");
+    refusal_name(decoder);
     return false;
 }
 
@@ -141,7 +137,7 @@ static const Form *plain_form(const char *spelling, PtxType type) {
         for (const Form *form = families[family]; form->name; form++)
             if (type_in(type, form->types) && !strncmp(form->name, spelling, length) &&
                 !form->name[length] && !form->decode &&
-                (choice ? position(form->one_of, choice) >= 0 : !form->one_of))
+                (choice ? form_position(form->one_of, choice) >= 0 : !form->one_of))
                 return form;
     return NULL;
 }

@@ -19,9 +19,8 @@ static inline int step_to_odd(bool is_odd, bool is_negative, double error) {
 }
 
 /* The product of two 16-bit values is exact in a double, but its sum with a third need not be. */
-static double fused(double a, double b, double c, Rounding rounding) {
+static double fused(double a, double b, double c) {
     double product = a * b, sum = product + c;
-    if (sum == 0 && rounding == ROUND_DOWN) return signbit(product) || signbit(c) ? -0.0 : 0.0;
     uint64_t bits = double_bits(sum);
     int step = step_to_odd(bits & 1, bits >> 63, sum_error(product, c, sum));
     return bits_double(bits + (uint64_t)step);
@@ -41,7 +40,7 @@ TERNARY(fma_bf16, uint32_t, uint32_t, fused_bf16(a, b, c))
 TERNARY(fma_bf16x2, uint32_t, uint32_t,
         fused_bf16(a, b, c) | fused_bf16(a >> 16, b >> 16, c >> 16) << 16)
 
-typedef double Operation(double a, double b, double c, Rounding rounding);
+typedef double Operation(double a, double b, double c);
 enum { MODE_RELU = 1 };
 
 /* Applies `operation` to each half in double precision, which holds the exact sums of f16. */
@@ -55,17 +54,18 @@ static uint64_t each_half(const Scalars *in, Operation *operation) {
         for (int index = 0; index < 3; index++)
             values[index] =
                 real_value(op->flush ? real_flush(bits[index], type) : bits[index], type);
-        double value = operation(values[0], values[1], values[2], op->rounding);
+        double value = operation(values[0], values[1], values[2]);
         if (op->saturate) value = real_saturate(value);
         if (op->mode == MODE_RELU) value = real_rectify(value);
-        packed |= (op->flush ? real_round_flushed : real_round)(value, type, op->rounding) << shift;
+        packed |= (op->flush ? real_round_flushed : real_round)(value, type, ROUND_NEAREST)
+                  << shift;
     }
     return packed;
 }
 
 #define EACH_HALF(name, expression)                                                                \
-    static double name##_double(double a, double b, double c, Rounding rounding) {                 \
-        (void)b, (void)c, (void)rounding;                                                          \
+    static double name##_double(double a, double b, double c) {                                    \
+        (void)b, (void)c;                                                                          \
         return (expression);                                                                       \
     }                                                                                              \
     static uint64_t name##_halves(const Scalars *in) {                                             \
@@ -74,7 +74,7 @@ static uint64_t each_half(const Scalars *in, Operation *operation) {
 EACH_HALF(add, a + b)
 EACH_HALF(sub, a - b)
 EACH_HALF(mul, (a * b))
-EACH_HALF(fma, fused(a, b, c, rounding))
+EACH_HALF(fma, fused(a, b, c))
 EACH_HALF(neg, -a)
 EACH_HALF(abs, fabs(a))
 EACH_HALF(ex2, exp2(a))
@@ -91,7 +91,8 @@ const Form half_forms[] = {
     {"mul", T_HALF, "ttt", NULL, "rn ftz sat", .scalar = mul_halves},
     {"fma", T(BF16), "tttt", "rn", .rows = VARIANTS(fma_bf16)},
     {"fma", T(BF16X2), "tttt", "rn", .rows = VARIANTS(fma_bf16x2)},
-    {"fma", T_BFLOAT, "tttt", "rn rz rm rp", "relu", .scalar = fma_halves, .decode = decode_fma},
+    /* PTX has only .rn here. ptxas also takes the other roundings, but does not carry them out. */
+    {"fma", T_BFLOAT, "tttt", "rn", "relu", .scalar = fma_halves, .decode = decode_fma},
     {"fma", T_HALF, "tttt", NULL, "rn ftz sat relu", .scalar = fma_halves, .decode = decode_fma},
     {"neg", T_HALF, "tt", NULL, "ftz", .scalar = neg_halves},
     {"abs", T_HALF, "tt", NULL, "ftz", .scalar = abs_halves},

@@ -40,8 +40,8 @@ def test_wrong_ptx_is_refused_with_its_cause(cpu, body, reason):
 @pytest.mark.parametrize(
     ("body", "named"),
     [
-        ("vadd.u32.u32.u32 x, x, x;", "'vadd'"),
-        ("add.bf16x2 x, x, x;", "'add' with these types"),
+        ("vadd.u32.u32.u32 x, x, x;", "'vadd.u32.u32.u32'\n"),
+        ("fma.rz.bf16x2 x, x, x, x;", "'fma.rz.bf16x2'\n"),
         ("mov.u32 x, %pm0;", "%pm0"),
         ("ld.global.u32 x, [at].unified;", r"(?s)form of operand.*\.unified"),
         (".local .u32 a[40]; ld.local.u32 x, a[t + 1];", "form of operand"),
@@ -69,7 +69,7 @@ def test_an_unsupported_kernel_gives_its_line_and_spares_its_module(cpu):
         *out = tex1Dfetch<float>(texture, 0);
     }"""
     module, out = cpu.compile(source, filename="two.cu"), cpu.zeros(1, "float32")
-    with pytest.raises(cm.UnsupportedError, match=r"(?s)'tex'.*two\.cu:3"):
+    with pytest.raises(cm.UnsupportedError, match=r"(?s)'tex\.1d.*two\.cu:3"):
         module.textured[1, 1](out, 0)
     module.fine[1, 1](out)
     assert out.to_numpy()[0] == 2
