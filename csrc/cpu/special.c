@@ -39,6 +39,12 @@ static const struct {
     {"%nsmid", CPU_MULTIPROCESSORS},
     {"%nwarpid", CPU_THREADS_PER_MULTIPROCESSOR / WARP_SIZE},
     {"%current_graph_exec", 0},
+    /* Of the shared memory that the system reserves, an H200 uses the first 288 bytes. */
+    {"%reserved_smem_offset_begin", 0},
+    {"%reserved_smem_offset_end", 288},
+    {"%reserved_smem_offset_cap", CPU_RESERVED_SHARED_BYTES},
+    {"%reserved_smem_offset_0", 0},
+    {"%reserved_smem_offset_1", 0},
     {"%tid.w", 0},
     {"%ntid.w", 0},
     {"%ctaid.w", 0},

@@ -16,6 +16,7 @@ import random_kernels
 
 SEEDS = int(os.environ.get("PYCUMEM_SEEDS", "20"))
 BATCHES = [range(start, min(start + 5, SEEDS)) for start in range(0, SEEDS, 5)]
+NEWER = [range(random_kernels.FIRST_SM_80, random_kernels.FIRST_SM_80 + SEEDS // 7)]
 FAULTS_UNCHECKED = {685}  # when optimised, on a GPU
 
 # Steps that are correct as long as $ is 0. Each reaches element (t + $) of `row`, which has 64.
@@ -49,7 +50,7 @@ PLANTED = """__global__ void k{seed}(int *a, int *b, int *c, int **table, int n)
 
 
 @BUILDS
-@pytest.mark.parametrize("seeds", BATCHES, ids=lambda seeds: f"from{seeds.start}")
+@pytest.mark.parametrize("seeds", BATCHES + NEWER, ids=lambda seeds: f"from{seeds.start}")
 def test_correct_kernels_give_the_same_bytes_and_no_finding(device, unchecked, seeds, debug):
     kernels = [random_kernels.generate(seed) for seed in seeds if seed not in FAULTS_UNCHECKED]
     module = random_kernels.build(unchecked, kernels, debug)

@@ -22,8 +22,36 @@ SMALL = {
 }  # fmt: skip
 
 
+def _signed(values, bits):
+    return values + [value | 1 << bits - 1 for value in values]
+
+
+def _paired(halves):
+    return [low | halves[(7 * at + 3) % len(halves)] << 16 for at, low in enumerate(halves)]
+
+
+# Products of these bf16 factors are ties, and the addends are too small to show in a double.
+_FACTORS = [0x3F81, 0x3F83, 0x3FC0, 0xBFC0, 0x5F88, 0x1F88, 0x5F40, 0x1CC0]
+_ADDENDS = _signed([0, 1, 0x0D80, 0x2180, 0x3300, 0x3F80, 0x3FC2, 0x7F7F], 16)
+# As f32, the ties of bf16, tf32 and f16: among denormals, at 1, at the top and among NaNs.
+_TIES = [0x8000, 0x18000, 0x1000, 0x7F8000, 0x7FF000, 0x3F808000, 0x3F818000, 0x3F801000,
+         0x3F803000, 0x33000000, 0x33C00000, 0x387FE000, 0x477FF000, 0x7F7F8000, 0x7F7FF000,
+         0x7F800000, 0x7FFFF000, 0x7FFFFFFE]  # fmt: skip
+
+# Operands that make rounding hard, with their widths.
+HARD = {
+    "factor": (16, _FACTORS),
+    "addend": (16, _ADDENDS),
+    "factors": (32, _paired(_FACTORS)),
+    "addends": (32, _paired(_ADDENDS)),
+    "tie": (32, _signed([tie + step for tie in _TIES for step in (-1, 0, 1)], 32)),
+}
+
+
 def width(kind):
-    return 32 if kind in SMALL or kind == "f16x2" else int(kind[1:])
+    if kind in HARD:
+        return HARD[kind][0]
+    return 32 if kind in SMALL or kind.endswith("x2") else int(kind.lstrip("busf"))
 
 
 def _integers(bits, extra):
@@ -66,12 +94,22 @@ def _floats(kind, extra):
     return numbers.view(f"u{bits // 8}").tolist() + nans
 
 
+def _bfloats():
+    """As `_floats` chooses them, for a type that NumPy lacks."""
+    signed = [0, 1, 0x7F, 0x80, 0x3F80, 0x3F81, 0x3EAB, 0x4049, 0x7F7F, 0x7F80]
+    values = [0x3B80, 0x3F7F, 0x3F00, 0x4000, 0x4040, 0x447A, 0x2000, 0x7EFF, 0xBF33]
+    return _signed(signed, 16) + values + [0x7FC0, 0x7F85, 0xFFD1]
+
+
 def _pool(kind, extra):
     if kind in SMALL:
         values = SMALL[kind]
-    elif kind == "f16x2":
-        halves = _floats("f16", extra)
-        values = [low | halves[(7 * at + 3) % len(halves)] << 16 for at, low in enumerate(halves)]
+    elif kind in HARD:
+        values = HARD[kind][1]
+    elif kind == "bf16":
+        values = _bfloats()
+    elif kind.endswith("x2"):
+        values = _paired(_bfloats() if kind == "bf16x2" else _floats("f16", extra))
     else:
         values = _floats(kind, extra) if kind in FLOATS else _integers(width(kind), extra)
     return np.array(list(dict.fromkeys(values)), np.uint64)

@@ -4,12 +4,12 @@ import itertools
 import re
 
 import numpy as np
-from edge_values import SMALL, inputs, width
-from opcode_table import FAMILIES
+from edge_values import HARD, SMALL, inputs, width
+from opcode_table import FAMILIES, TARGETS
 
-TYPE = r"pred|f16x2|[busf](?:8|16|32|64)"
-OPERAND = re.compile(rf"(=|\[)?(?<![\w%])({TYPE}|{'|'.join(SMALL)}|[TSW])\b\]?")
-HEADER = ".version 8.3\n.target sm_75\n.address_size 64\n"
+TYPE = r"pred|b?f16x2|bf16|[busf](?:8|16|32|64)"
+OPERAND = re.compile(rf"(=|\[)?(?<![\w%])({TYPE}|{'|'.join(SMALL | HARD)}|[TSW])\b\]?")
+HEADER = ".version 8.3\n.target {}\n.address_size 64\n"
 ALL_LANES = 2**32 - 1
 
 # Each value takes eight bytes. A result is 0 in lanes that are not among `lanes`.
@@ -48,8 +48,8 @@ def _register_type(kind):
 class Case:
     """One spelling. `sources` and `results` are the kinds of its inputs and outputs."""
 
-    def __init__(self, spelling):
-        self.spelling = spelling
+    def __init__(self, spelling, target):
+        self.spelling, self.target = spelling, target
         self.sources, self.results = [], []
         self._before, self._after = [], []
         self._instructions = [self._instruction(text) for text in spelling.split("; ")]
@@ -119,11 +119,13 @@ class Case:
 
 
 def cases(family):
-    return [Case(spelling) for pattern in FAMILIES[family] for spelling in expand(pattern)]
+    target = TARGETS.get(family, "sm_75")
+    return [Case(spelling, target) for pattern in FAMILIES[family] for spelling in expand(pattern)]
 
 
 def module_text(chosen):
-    return HEADER + "".join(case.ptx(f"case_{at}") for at, case in enumerate(chosen))
+    header = HEADER.format(max(case.target for case in chosen))
+    return header + "".join(case.ptx(f"case_{at}") for at, case in enumerate(chosen))
 
 
 def run(device, chosen, lanes=ALL_LANES):

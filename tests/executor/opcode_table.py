@@ -1,8 +1,9 @@
-"""The computing instructions of sm_75 in their types and modifiers, by family.
+"""The computing instructions of sm_80 in their types and modifiers, by family.
 
 <a,b> stands for each alternative in turn, with ~ for a comma inside one. An operand is a kind of
-value: a PTX type, one of `edge_values.SMALL`, T for the instruction's first type, S for its second,
-or W for twice T. With `=` it is a result, and in brackets a memory cell, both input and result.
+value: a PTX type, one of `edge_values.SMALL` or `HARD`, T for the instruction's first type, S for
+its second, or W for twice T. With `=` it is a result, and in brackets a memory cell, both input and
+result.
 
 The recorded GPU results depend on this file: after a change here, run `record_gpu.py` again.
 """
@@ -13,15 +14,23 @@ WORD = "<u32,s32>"
 LONG = "<u32,s32,u64,s64>"
 BITS = "<b16,b32,b64>"
 HALF = "<f16,f16x2>"
+BFLOAT = "<bf16,bf16x2>"
 ROUND = "<rn,rz,rm,rp>"
 WHOLE = "<rni,rzi,rmi,rpi>"
 FTZ = "<,.ftz>"
 SAT = "<,.sat>"
+RELU = "<,.relu>"
+FINITE = "<,.satfinite>"
+NAN = "<,.NaN>"
 ORDER = "<eq,ne,lt,le,gt,ge>"
 REAL_ORDER = "<eq,ne,lt,le,gt,ge,equ,neu,ltu,leu,gtu,geu,num,nan>"
 BOOL = "<and,or,xor>"
 SPACE = "<,.global,.shared>"
 CARRY_OUT = "addc.u32 =u32, 0, 0"
+REDUX = "redux.sync.<add.u32,add.s32,min.u32,min.s32,max.u32,max.s32,and.b32,or.b32,xor.b32>"
+PRIORITY = "L2::evict_<last,normal,first,unchanged>"
+POLICY = "createpolicy.fractional.L2::evict_last.b64 %long"
+HINTED_LOAD = "ld.global.L2::cache_hint.b32 =T, [T], %long"
 
 FAMILIES = {
     "integer": [
@@ -157,4 +166,61 @@ FAMILIES = {
         "setp.lt.u32 %held, u32, u32; bar.red.<popc.u32,and.pred,or.pred> =T, 0, <,!>%held",
         "mov.u32 =T, %<laneid,lanemask_eq,lanemask_lt,lanemask_le,lanemask_gt,lanemask_ge>",
     ],
+    "half of sm_80": [
+        f"fma.rn{RELU}.{BFLOAT} =T, T, T, T",
+        f"fma.rn{RELU}.bf16 =T, factor, factor, addend",
+        f"fma.rn{RELU}.bf16x2 =T, factors, factors, addends",
+        f"fma.rn{FTZ}.relu.{HALF} =T, T, T, T",
+        f"<abs,neg>.{BFLOAT} =T, T",
+    ],
+    "extreme": [
+        f"<min,max>{FTZ}.NaN.f32 =T, T, T",
+        f"<min,max>{FTZ}{NAN}.{HALF} =T, T, T",
+        f"<min,max>{NAN}.{BFLOAT} =T, T, T",
+    ],
+    "xorsign": [
+        f"<min,max>{FTZ}{NAN}.xorsign.abs.<f32,f16,f16x2> =T, T, T",
+        f"<min,max>{NAN}.xorsign.abs.{BFLOAT} =T, T, T",
+    ],
+    "convert of sm_80": [
+        "cvt<,.rn,.rz,.rm,.rp>.f32.bf16 =T, S",
+        f"cvt.{ROUND}{FTZ}.bf16.f32 =T, <S,tie>",
+        "cvt.rn.f16.f32 =T, tie",
+        "cvt.<rn,rz>.<relu,satfinite,relu.satfinite>.<f16,bf16>.f32 =T, <S,tie>",
+        f"cvt.<rn,rz>{RELU}{FINITE}.<f16x2,bf16x2>.f32 =T, <S~ S,tie~ tie>",
+        f"cvt.rna{FINITE}.tf32.f32 =b32, <f32,tie>",
+    ],
+    "cache": [
+        f"createpolicy.fractional.{PRIORITY}<,.L2::evict_first,.L2::evict_unchanged>.b64 %long"
+        f"<,~ 0.25>; {HINTED_LOAD}",
+        f"createpolicy.range<,.global>.{PRIORITY}<,.L2::evict_first>.b64 %long, [%out], 128, 256; "
+        f"{HINTED_LOAD}",
+        f"createpolicy.cvt.L2.b64 %long, 0x14F0000000000000; {HINTED_LOAD}",
+        f"{POLICY}; ld<,.relaxed.gpu.global>.L2::cache_hint.<b16,f64> =T, [T], %long",
+        f"{POLICY}; ld.global.nc.L2::cache_hint.L2::128B.b32 =T, [%in], %long; mov.b32 =T, T",
+        f"{POLICY}; st<,.global>.L2::cache_hint.<b16,f64> [T], T, %long",
+        f"{POLICY}; atom<,.global>.<add.L2::cache_hint.u32,exch.L2::cache_hint.b64> "
+        "=T, [T], T, %long",
+        f"{POLICY}; red<,.global>.add.L2::cache_hint.<u32,f32> [T], T, %long",
+        "ld.global.L2::256B.b32 =T, [T]",
+        "prefetch<,.global>.L2::evict_<last,normal> [%out]; ld.b32 =T, [T]",
+        "and.b64 %long, %out, -128; applypriority<,.global>.L2::evict_normal [%long], 128; "
+        "ld.b32 =T, [T]",
+    ],
+    "warp of sm_80": [
+        f"{REDUX} =T, T, -1",
+        "setp.lt.u32 %held, u32, u32; vote.sync.ballot.b32 %mask, %held, -1; not.b32 %word, %mask; "
+        f"selp.b32 %mask, %mask, %word, %held; {REDUX} =T, T, %mask",
+        "mov.u32 =T, %reserved_smem_offset_<begin,end,cap,0,1>",
+    ],
+}
+
+# The families that sm_75 lacks, each with the first target that has it.
+TARGETS = {
+    "half of sm_80": "sm_80",
+    "extreme": "sm_80",
+    "xorsign": "sm_86",
+    "convert of sm_80": "sm_80",
+    "cache": "sm_80",
+    "warp of sm_80": "sm_80",
 }

@@ -2,7 +2,8 @@
 
 Each mixes integer and floating-point arithmetic, divergent branches and loops, calls, a local
 array, shared memory, shuffles and atomics. After every statement a thread folds the new value into
-a hash, so that one wrong bit anywhere changes the output.
+a hash, so that one wrong bit anywhere changes the output. Seeds from FIRST_SM_80 on also use what
+is new in sm_80: bfloat16, its conversions, minima and maxima, warp reductions and cache policies.
 
 The recorded GPU results depend on this file: after a change here, run `record_gpu.py` again.
 """
@@ -16,6 +17,7 @@ import numpy as np
 INPUT_WORDS = 256
 WORDS_PER_THREAD = 2
 COUNTERS = 4  # words after the threads' own, which only atomics update
+FIRST_SM_80 = 1020
 
 PRELUDE = """\
 typedef unsigned long long u64;
@@ -32,6 +34,33 @@ __device__ __noinline__ unsigned collatz(unsigned x) {
 }
 __device__ __noinline__ float blend(float a, double b, unsigned *count) {
     return ++*count & 1 ? a * 0.5f : (float)b - a;
+}
+"""
+
+# Each macro is one instruction. A pair of 16-bit values is kept in an unsigned.
+PRELUDE_SM_80 = r"""
+#define OF_PAIRS(text, operands, ...) [](unsigned a, unsigned b = 0, unsigned c = 0) { \
+    unsigned d; asm(text " %0, " operands ";" : "=r"(d) : "r"(a), "r"(b), "r"(c)); return d; \
+}(__VA_ARGS__)
+#define PAIR1(text, a) OF_PAIRS(text, "%1", a)
+#define PAIR2(text, a, b) OF_PAIRS(text, "%1, %2", a, b)
+#define PAIR3(text, a, b, c) OF_PAIRS(text, "%1, %2, %3", a, b, c)
+#define OF_FLOATS(Type, letter, text, x, y) [](float a, float b) { \
+    Type d; asm(text ";" : letter(d) : "f"(a), "f"(b)); return d; \
+}(x, y)
+#define PACK(text, a, b) OF_FLOATS(unsigned, "=r", text " %0, %1, %2", a, b)
+#define NARROW(text, a) (unsigned)OF_FLOATS(unsigned short, "=h", text " %0, %1", a, 0)
+#define EXTREME(text, a, b) OF_FLOATS(float, "=f", text " %0, %1, %2", a, b)
+#define TF32(a) __uint_as_float(OF_FLOATS(unsigned, "=r", "cvt.rna.tf32.f32 %0, %1", a, 0))
+#define WIDEN(text, x) [](unsigned short a) { \
+    float d; asm(text " %0, %1;" : "=f"(d) : "h"(a)); return d; \
+}(x)
+__device__ inline float quiet(float x) { return x != x ? __uint_as_float(0x7fffffff) : x; }
+__device__ inline unsigned hinted(const unsigned *from) {
+    u64 policy; unsigned word;
+    asm("createpolicy.fractional.L2::evict_last.b64 %0, 0.5;" : "=l"(policy));
+    asm("ld.L2::cache_hint.u32 %0, [%1], %2;" : "=r"(word) : "l"(from), "l"(policy));
+    return word;
 }
 """
 
@@ -112,6 +141,41 @@ TOGETHER = [
     "if (c#) {\n$S h += __shfl_sync(m#, $u, __ffs(m#) - 1);\n}",
     "for (unsigned r# = 0; r# < 2 + blockIdx.x; r#++) {\n$B}",
 ]
+# $b is two bf16 and $h two f16.
+EXPRESSIONS_SM_80 = EXPRESSIONS | {
+    "u": EXPRESSIONS["u"] + ["$b", "$h", "hinted(in + $u % 256)"] * 4 + ["$b", "$h"] * 4,
+    "f": EXPRESSIONS["f"] + [
+        'WIDEN("cvt.f32.bf16", $b)', 'WIDEN("cvt.f32.bf16", $b >> 16)', 'WIDEN("cvt.f32.f16", $h)',
+        'EXTREME("min.NaN.f32", $f, $f)', 'EXTREME("max.ftz.NaN.f32", $f, $f)', "TF32(quiet($f))",
+    ] * 2,
+    "b": [
+        'PAIR3("fma.rn.bf16x2", $b, $b, $b)', 'PAIR3("fma.rn.bf16x2", $b, 0x3f803f80, $b)',
+        'PAIR3("fma.rn.relu.bf16x2", $b, $b, $b)', 'PAIR3("fma.rn.bf16x2", $b, $b, $b)',
+        'PAIR1("neg.bf16x2", $b)', 'PAIR1("abs.bf16x2", $b)', 'PAIR2("min.bf16x2", $b, $b)',
+        'PAIR2("max.NaN.bf16x2", $b, $b)', 'PACK("cvt.rn.bf16x2.f32", $f, $f)',
+        'PACK("cvt.rz.relu.bf16x2.f32", $f, $f)', 'NARROW("cvt.rn.bf16.f32", $f)',
+        'NARROW("cvt.rn.satfinite.bf16.f32", $f)',
+    ],
+    "h": [
+        'PAIR3("fma.rn.relu.f16x2", $h, $h, $h)', 'PAIR2("max.f16x2", $h, $h)',
+        'PAIR2("min.ftz.NaN.f16x2", $h, $h)', 'PACK("cvt.rn.f16x2.f32", $f, $f)',
+        'PACK("cvt.rz.satfinite.f16x2.f32", $f, $f)', 'NARROW("cvt.rn.f16.f32", $f)',
+        'NARROW("cvt.rn.relu.f16.f32", $f)',
+    ],
+}
+LEAVES |= {
+    "b": ["u0", "h & 0x83ff83ff | 0x3c003c00", "u1 & 0x81ff81ff | 0x40004000"],
+    "h": ["u1", "h & 0x9fff9fff | 0x20002000", "u0 & 0x8fff8fff | 0x40004000"],
+}
+TOGETHER_SM_80 = [
+    *TOGETHER,
+    "u3 = __reduce_add_sync(~0u, $u); h += u3;",
+    "h += __reduce_min_sync(~0u, (int)$u); h ^= __reduce_max_sync(~0u, (unsigned)$u);",
+    "h += __reduce_xor_sync(0xffu << (t & 24), $u); h ^= __reduce_and_sync(3u << (t & 30), $u);",
+    "bool c# = $c; unsigned m# = __ballot_sync(~0u, c#);\n"
+    "if (c#) {\n$S h += __reduce_max_sync(m#, (int)$u);\n} else h ^= __reduce_or_sync(~m#, $u);",
+    "h += __reduce_min_sync(__match_any_sync(~0u, $u % 3), (unsigned)$u);",
+]
 # fmt: on
 
 KERNEL = """\
@@ -134,6 +198,8 @@ class Writer:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.names = 0
+        self.expressions = EXPRESSIONS if seed < FIRST_SM_80 else EXPRESSIONS_SM_80
+        self.together = TOGETHER if seed < FIRST_SM_80 else TOGETHER_SM_80
 
     def pick(self, choices):
         """Only `random()` is promised to give the same numbers in every version of Python."""
@@ -142,7 +208,7 @@ class Writer:
     def expression(self, kind, depth):
         if depth == 0 or self.random.random() < 0.2:
             return f"({self.pick(LEAVES[kind])})"
-        template = self.pick(EXPRESSIONS[kind])
+        template = self.pick(self.expressions[kind])
         return "(" + re.sub(r"\$(.)", lambda m: self.expression(m[1], depth - 1), template) + ")"
 
     def assignment(self):
@@ -157,7 +223,7 @@ class Writer:
         return self.expression(hole, 2)
 
     def statement(self, depth, together):
-        choices = ANYWHERE + (NESTING + TOGETHER * together if depth > 0 else [])
+        choices = ANYWHERE + (NESTING + self.together * together if depth > 0 else [])
         self.names += 1
         template = self.pick(choices).replace("#", str(self.names))
         return re.sub(r"\$(.)", lambda m: self.fill(m[1], depth), template) + "\n"
@@ -170,7 +236,7 @@ class Writer:
 class RandomKernel:
     seed: int
     name: str
-    source: str  # compiles after PRELUDE
+    source: str  # compiles after the preludes
     grid: int
     block: int
 
@@ -193,9 +259,11 @@ def generate(seed):
 
 
 def build(device, kernels, debug=False):
-    """One module that holds all of `kernels`."""
-    source = PRELUDE + "".join(kernel.source for kernel in kernels)
-    return device.compile(source, options=["--fmad=false"], debug=debug)
+    """One module that holds all of `kernels`, for the first target that has what they use."""
+    is_newer = any(kernel.seed >= FIRST_SM_80 for kernel in kernels)
+    source = PRELUDE + PRELUDE_SM_80 * is_newer + "".join(kernel.source for kernel in kernels)
+    options = ["--fmad=false", "-arch=compute_80" if is_newer else "-arch=compute_75"]
+    return device.compile(source, options=options, debug=debug)
 
 
 def outputs(device, seeds, debug=False):

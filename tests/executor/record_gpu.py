@@ -1,6 +1,7 @@
 """Records what a GPU gives for the opcode table and the random kernels.
 
 python tests/executor/record_gpu.py [FOLDER]            write the records (default: recorded/)
+python tests/executor/record_gpu.py [FOLDER] --add      the same, running only what they lack
 python tests/executor/record_gpu.py --compare DEVICE    run all the random kernels against them
 """
 
@@ -23,7 +24,7 @@ from opcode_table import FAMILIES
 import pycumem as cm
 
 RECORDED = Path(__file__).parent / "recorded"
-RANDOM_KERNELS = 1020
+RANDOM_KERNELS = 1320
 BATCH = 10
 MAX_WORKERS = 14
 
@@ -37,14 +38,17 @@ def opcode_key(case):
     return f"{case.spelling} #{digest(case.inputs.tobytes())}"
 
 
-def write_opcodes(folder, device):
+def write_opcodes(folder, device, kept):
     """A line of JSON, then each result that it lists as little-endian uint64."""
     sizes, data = {}, b""
     for family in FAMILIES:
-        cases = opcode_cases.cases(family)
-        for case, results in zip(cases, opcode_cases.run(device, cases), strict=True):
-            sizes[opcode_key(case)] = results.size
-            data += results.astype("<u8").tobytes()
+        cases = {opcode_key(case): case for case in opcode_cases.cases(family)}
+        new = [key for key in cases if key not in kept]
+        found = opcode_cases.run(device, [cases[key] for key in new]) if new else []
+        results = kept | dict(zip(new, found, strict=True))
+        for key in cases:
+            sizes[key] = results[key].size
+            data += results[key].astype("<u8").tobytes()
     index = json.dumps({"model": device.model, "sizes": sizes}).encode()
     (folder / "opcodes.xz").write_bytes(lzma.compress(index + b"\n" + data))
 
@@ -76,8 +80,8 @@ def _run_until_fault(device_name, seeds):
     return digests
 
 
-def random_digests(device_name):
-    digests, context = {}, multiprocessing.get_context("spawn")
+def random_digests(device_name, kept=()):
+    digests, context = dict(enumerate(kept)), multiprocessing.get_context("spawn")
     while seeds := [seed for seed in range(RANDOM_KERNELS) if seed not in digests]:
         workers = min(len(os.sched_getaffinity(0)), -(-len(seeds) // BATCH), MAX_WORKERS)
         shares = [seeds[at::workers] for at in range(workers)]
@@ -87,12 +91,12 @@ def random_digests(device_name):
     return [digests[seed] for seed in range(RANDOM_KERNELS)]
 
 
-def record(folder):
+def record(folder, adds):
     folder.mkdir(parents=True, exist_ok=True)
     with cm.Device("cuda", check=False) as device:
-        write_opcodes(folder, device)
+        write_opcodes(folder, device, recorded_opcodes() if adds else {})
         lines = [f"# SHA-256 prefixes of the outputs on an {device.model}, from seed 0"]
-    digests = random_digests("cuda")
+    digests = random_digests("cuda", recorded_digests() if adds else ())
     lines += [" ".join(digests[at : at + 10]) for at in range(0, len(digests), 10)]
     (folder / "random_kernels.txt").write_text("\n".join(lines) + "\n")
 
@@ -110,5 +114,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=RECORDED)
     parser.add_argument("--compare", metavar="DEVICE")
+    parser.add_argument("--add", action="store_true")
     options = parser.parse_args()
-    compare(options.compare) if options.compare else record(options.folder)
+    compare(options.compare) if options.compare else record(options.folder, options.add)

@@ -102,7 +102,7 @@ def test_approximate_instructions_are_as_near_as_ptx_promises(unchecked):
         )
 
 
-@pytest.mark.parametrize("family", [name for name in FAMILIES if name != "warp"])
+@pytest.mark.parametrize("family", [name for name in FAMILIES if not name.startswith("warp")])
 def test_lanes_whose_guard_fails_keep_their_values(cpu, family):
     cases, wrong = opcode_cases.cases(family), []
     runs = [opcode_cases.run(cpu, cases, lanes) for lanes in (opcode_cases.ALL_LANES, SOME_LANES)]
@@ -117,6 +117,8 @@ def test_lanes_whose_guard_fails_keep_their_values(cpu, family):
     [
         (range(4), False),
         (range(4, 8), True),
+        (range(1025, 1031), False),
+        (range(1020, 1024), True),
         pytest.param(range(8, 30), False, marks=pytest.mark.unsanitized),
     ],
 )
