@@ -211,7 +211,7 @@ FAMILIES = {
         f"{REDUX} =T, T, -1",
         "setp.lt.u32 %held, u32, u32; vote.sync.ballot.b32 %mask, %held, -1; not.b32 %word, %mask; "
         f"selp.b32 %mask, %mask, %word, %held; {REDUX} =T, T, %mask",
-        "mov.u32 =T, %reserved_smem_offset_<begin,end,cap,0,1>",
+        "mov.u32 =T, %reserved_smem_offset_<begin,end,cap,0>",
     ],
 }
 
