@@ -160,8 +160,8 @@ static void inquire_into_overrun(Inquiry *inquiry) {
         facts->dynamic_bytes_needed = inquiry->run->dynamic_reach;
     if (!root || !facts->instruction) return;
     const PtxFunction *kernel = inquiry->run->launch->kernel->entry->function;
-    facts->index = indexes_trace(
-        &(IndexQuestion){kernel, root->variable, root->offset, facts->instruction});
+    facts->index =
+        indexes_trace(&(IndexQuestion){kernel, root->variable, root->offset, facts->instruction});
 }
 
 static void inquire_into_free(Inquiry *inquiry) {

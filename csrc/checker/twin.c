@@ -117,7 +117,7 @@ static Content content_of_argument(const Entry *entry, const Twin *twin, const R
     const Parameter *parameter =
         &entry->parameters.items[root->variable->index - entry->function->results.count];
     Content content = {.number_size = pointee_number_size(parameter)};
-    if (twin->code.has_taints && !content.number_size)
+    if ((twin->code.has_taints || twin->code.has_copies) && !content.number_size)
         content.struct_size = struct_size_of(arrays_of_parameter(entry, parameter).element);
     return content;
 }

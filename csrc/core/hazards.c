@@ -232,7 +232,7 @@ static bool explains(const RaceFacts *race, const Finding *unwritten) {
 
 bool hazards_screen(void *context, const Finding *finding) {
     Hazards *hazards = context;
-    if (finding_is_invalid(finding)) {
+    if (finding_is_invalid(finding) || finding->was_skipped) {
         hazards->lacked_memory |= !VEC_PUSH(&hazards->invalid_lines, finding->site);
         hazards->has_silenced_fault |= finding_is_ignored(finding);
     }

@@ -43,8 +43,8 @@ static Slot is_not(Decoder *decoder, Slot predicate) {
 /* A size of more than the whole is undefined, and counts as the whole. */
 static void emit_sized_read(Decoder *decoder, const PtxCopy *copy, Place from, Cargo cargo) {
     Slot whole = operand_literal(decoder, ROW_32, copy->size);
-    Slot size = form_apply(decoder, "min", PTX_U32, operand_read(decoder, copy->read_size, PTX_U32),
-                           whole);
+    Slot size =
+        form_apply(decoder, "min", PTX_U32, operand_read(decoder, copy->read_size, PTX_U32), whole);
     Slot is_whole = compare_equal(decoder, size, whole);
     Slot is_none = compare_equal(decoder, size, operand_literal(decoder, ROW_32, 0));
     emit_read_if(decoder, is_whole, from, &cargo);

@@ -64,10 +64,10 @@ struct Warp {
     uint32_t index;
     Block *block;
     Grid *grid;
-    Stage *stage;  /* NULL until it works on a tile: see stage.h */
-    Lanes strayed; /* in a replay: see WarpEvent */
+    Stage *stage;         /* NULL until it works on a tile: see stage.h */
+    Lanes strayed;        /* in a replay: see WarpEvent */
     Lanes tested_in_vain; /* in a replay: see mbarrier.c */
-    Mark *marks;   /* in a replay: see marks.c */
+    Mark *marks;          /* in a replay: see marks.c */
     uint32_t mark_count;
     uint32_t strand_count;
     Strand strands[WARP_SIZE];

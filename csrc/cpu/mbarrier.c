@@ -127,8 +127,9 @@ static void decode_step(Decoder *decoder) {
     if (!ptx_mbarrier(decoder->statement, &barrier)) return refusal_name(decoder);
     Place place = load_place(decoder, barrier.address);
     PtxType input_type = barrier.step == MBARRIER_TEST ? PTX_B64 : PTX_U32;
-    Slot input = barrier.input ? operand_read(decoder, barrier.input, input_type)
-                               : operand_literal(decoder, ROW_32, barrier.step != MBARRIER_INVALIDATE);
+    Slot input = barrier.input
+                     ? operand_read(decoder, barrier.input, input_type)
+                     : operand_literal(decoder, ROW_32, barrier.step != MBARRIER_INVALIDATE);
     if (barrier.step == MBARRIER_INIT || barrier.step == MBARRIER_INVALIDATE) {
         Slot state = operand_temporary(decoder, ROW_64);
         emit_scalar(decoder, initial_state, SLOT_LIST(state, input));

@@ -93,11 +93,12 @@ typedef struct {
 /* What one lane has done at an mbarrier, besides its access to it. */
 typedef struct {
     WarpEvent at;
-    uint32_t barrier; /* its address in shared memory */
+    uint32_t barrier;   /* its address in shared memory */
     bool brings_copies; /* the phase will last until the lane's copies are done */
     bool arrives, ends_phase;
     bool passes; /* it has seen that a phase is over */
-    /* Only if the block has deadlocked: the arrivals that the phase lacks, and all that it takes. */
+    /* Only if the block has deadlocked: the arrivals that the phase lacks, and all that it takes.
+     */
     uint32_t missing, expected;
 } MbarrierEvent;
 

@@ -118,7 +118,7 @@ struct Op {
         ScalarFunction *scalar;
         const Routine *callee;
         const void *plan; /* what its handler needs, in DecodedKernel.plans */
-        int32_t jump; /* in ops from this one, once decoding is over */
+        int32_t jump;     /* in ops from this one, once decoding is over */
     };
     Slot guard;
     Lanes guard_flip;

@@ -86,6 +86,7 @@ typedef struct {
     size_t heap_size; /* one that would have been enough */
 
     FindingCause cause;
+    bool was_skipped;        /* its access was not carried out, though its kind is no invalid one */
     size_t argument;         /* that the pointer came from, counted from 1 */
     const char *writer;      /* the kernel that left the bytes unwritten */
     const char *copied_from; /* the buffer from which they came */

@@ -124,9 +124,11 @@ static void say_part_of_warp(Draft *draft, const BarrierFacts *facts) {
 
 static void say_endless_phase(Draft *draft, const BarrierFacts *facts) {
     begin(draft, facts, "deadlocks at an mbarrier whose phase never ends.");
-    draft_say(draft, "waits here. The barrier expects %s and lacks %s, and all threads that are "
-                     "left are waiting too.",
-              words_count(draft, facts->operand, "arrival"), words_number(draft, facts->other_operand));
+    draft_say(draft,
+              "waits here. The barrier expects %s and lacks %s, and all threads that are "
+              "left are waiting too.",
+              words_count(draft, facts->operand, "arrival"),
+              words_number(draft, facts->other_operand));
     draft_hint(draft, "Set it up with the number of threads that arrive in each phase. Unlike at "
                       "__syncthreads(), one that returns early must arrive_and_drop first.");
 }

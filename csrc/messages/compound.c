@@ -27,8 +27,9 @@ static void explain_rows(Draft *draft, const FaultFacts *facts, const PtxTile *t
 }
 
 static void explain_fragment(Draft *draft, const FaultFacts *facts, const PtxTile *tile) {
-    draft_detail(draft, "The warp %s a whole tile of %u x %u here, and each thread answers for a "
-                        "part of it.",
+    draft_detail(draft,
+                 "The warp %s a whole tile of %u x %u here, and each thread answers for a "
+                 "part of it.",
                  tile->is_store ? "stores" : "loads", tile->fragment.rows, tile->fragment.columns);
     if (is_overrun(draft, facts))
         replace_hint(draft, "A fragment cannot be cut off at a matrix's edge. Pad the matrix to "
@@ -44,7 +45,8 @@ static void explain_tile(Draft *draft, const FaultFacts *facts) {
     if (!ptx_tile(facts->instruction, &tile)) return;
     (tile.lanes_name_lines ? explain_rows : explain_fragment)(draft, facts, &tile);
     if (facts->cause == CHECK_UNWRITTEN)
-        draft_hint(draft, " A tile is loaded whole, so fill its spare rows and columns with zeros.");
+        draft_hint(draft,
+                   " A tile is loaded whole, so fill its spare rows and columns with zeros.");
     if (facts->cause == CHECK_WRONG_SPACE)
         replace_hint(draft, "Copy the tile to shared memory first.");
 }
@@ -59,6 +61,7 @@ static void explain_copy(Draft *draft, const FaultFacts *facts) {
 }
 
 static void explain_mbarrier(Draft *draft, const FaultFacts *facts) {
+    draft->finding.was_skipped = true;
     draft_detail(draft, "That is an mbarrier, such as a cuda::barrier, and the thread was ended.");
     if (facts->cause == CHECK_UNWRITTEN)
         replace_hint(draft, "Let one thread set the barrier up, with init or mbarrier.init, and "

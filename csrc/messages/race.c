@@ -62,7 +62,8 @@ static void say_headline(Draft *draft, const RaceFacts *facts) {
     if (facts->kind == RACE_SAME_VALUE)
         draft_say(draft, "two threads write the same value to it");
     else if (facts->cure == CURE_WAIT)
-        draft_say(draft, "an asynchronous copy %s it and a thread %s it", verb(first), verb(second));
+        draft_say(draft, "an asynchronous copy %s it and a thread %s it", verb(first),
+                  verb(second));
     else if (!strcmp(first, second))
         draft_say(draft, "two threads %s it",
                   strcmp(first, "write") ? "atomically update" : "write");
@@ -74,10 +75,9 @@ static void say_headline(Draft *draft, const RaceFacts *facts) {
 static void say_threads(Draft *draft, const RaceFacts *facts) {
     const Finding *finding = &facts->finding;
     const OtherHalf *other = &finding->other;
-    draft_detail(draft, "In %s, %s %s it here, and ",
-                 words_launch(draft, finding->kernel, facts->shape),
-                 words_thread(draft, facts->shape, finding->block, finding->thread),
-                 verb(finding->access));
+    draft_detail(
+        draft, "In %s, %s %s it here, and ", words_launch(draft, finding->kernel, facts->shape),
+        words_thread(draft, facts->shape, finding->block, finding->thread), verb(finding->access));
     const char *who = words_thread(draft, facts->shape, other->block, other->thread);
     if (facts->cure == CURE_WAIT)
         draft_say(draft, "%s starts the copy", who);
@@ -95,9 +95,10 @@ static void say_why(Draft *draft, const RaceFacts *facts) {
         draft_detail(draft, "The write is volatile, which keeps it from being optimised away but "
                             "makes no thread wait.");
     if (facts->cure == CURE_WAIT && facts->lacks_wait)
-        draft_detail(draft, "The copy has not been waited for. Until then it may be under way, even "
-                            "for the thread that started it, and __syncthreads() does not wait "
-                            "for it.");
+        draft_detail(draft,
+                     "The copy has not been waited for. Until then it may be under way, even "
+                     "for the thread that started it, and __syncthreads() does not wait "
+                     "for it.");
     else if (facts->cure == CURE_WAIT)
         draft_detail(draft, "A wait covers only the copies of the thread that waits, and no "
                             "barrier comes between such a wait and this access.");
@@ -168,11 +169,11 @@ static void hint(Draft *draft, const RaceFacts *facts) {
     case CURE_BARRIER: return hint_barrier(draft, facts, "__syncthreads()");
     case CURE_SYNCWARP: return hint_barrier(draft, facts, "__syncwarp()");
     case CURE_WAIT:
-        return draft_hint(draft,
-                          "First wait for the copy, with cp.async.wait_group, "
-                          "__pipeline_wait_prior or its cuda::barrier, and see that the wait leaves "
-                          "only later copies under way. For another thread's copy, "
-                          "__syncthreads() must follow the first two.");
+        return draft_hint(
+            draft, "First wait for the copy, with cp.async.wait_group, "
+                   "__pipeline_wait_prior or its cuda::barrier, and see that the wait leaves "
+                   "only later copies under way. For another thread's copy, "
+                   "__syncthreads() must follow the first two.");
     case CURE_ATOMIC:
         draft_hint(draft, "Several threads read this element and write it back, so updates are "
                           "lost. Do both in one atomic, such as atomicAdd, atomicMax or atomicOr.");

@@ -56,7 +56,7 @@ typedef enum {
     MISUSE_MASKS_DISAGREE,
     MISUSE_LANE_NEVER_COMES,
     MISUSE_ABSENT_SOURCE,
-    MISUSE_PART_OF_WARP, /* works on a tile; its operand is the lanes that are there */
+    MISUSE_PART_OF_WARP,  /* works on a tile; its operand is the lanes that are there */
     MISUSE_ENDLESS_PHASE, /* of an mbarrier; the arrivals that it takes, and those that it lacks */
 } BarrierMisuse;
 

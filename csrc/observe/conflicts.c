@@ -142,8 +142,8 @@ static void complete_example(const Visit *visit, Race *race) {
     RaceHalf earlier = race->first, later = race->second;
     later.stretch = conflicts_stretch(detector, visit->access->block);
     earlier.stretch = race->reach == REACH_GRID ? earlier.site->first_stretch : later.stretch;
-    bool is_in_order =
-        race->follows_flag || race->lacks_wait || comes_first(earlier.site, later.site, race->reach);
+    bool is_in_order = race->follows_flag || race->lacks_wait ||
+                       comes_first(earlier.site, later.site, race->reach);
     race->first = is_in_order ? earlier : later;
     race->second = is_in_order ? later : earlier;
     VEC_EACH(block, &detector->heap_blocks) {
@@ -165,17 +165,22 @@ static bool restarts_for(Detector *detector, const AccessSite *a, const AccessSi
     return restarts;
 }
 
+static bool retires_barrier(const AccessSite *site, const AccessSite *other) {
+    return site->is_mbarrier && other->is_mbarrier && ptx_has_modifier(site->statement, "inval");
+}
+
 /* Notes are for a strict device, and for the user's own code. */
 static bool is_wanted(const Detector *detector, const AccessSite *a, const AccessSite *b,
                       RaceReach reach, bool is_note) {
     if (is_note) return detector->is_strict && (a->author == BY_USER || b->author == BY_USER);
     return !libraries_excuse(
         (LibraryConflict){a->author, b->author, reach, a->is_strong && b->is_strong,
-                          a->element_size != b->element_size, detector->has_look_back});
+                          a->element_size != b->element_size,
+                          retires_barrier(a, b) || retires_barrier(b, a), detector->has_look_back});
 }
 
-static void sight(Visit *visit, const AccessSite *other, Epoch epoch, unsigned bytes,
-                  RaceKind kind, bool lacks_wait) {
+static void sight(Visit *visit, const AccessSite *other, Epoch epoch, unsigned bytes, RaceKind kind,
+                  bool lacks_wait) {
     Detector *detector = visit->detector;
     const WarpAccess *access = visit->access;
     RaceReach reach = reach_between(detector, epoch.thread, thread_of(visit));

@@ -15,7 +15,8 @@ static void charge_for_search(Detector *detector, const Copies *copies) {
 
 static Visit visit_of(Detector *detector, const WarpAccess *access, const AccessEvent *event,
                       unsigned lane) {
-    return (Visit){detector, access, event, &access->block->order->warps[access->warp], .lane = lane};
+    return (Visit){detector, access, event, &access->block->order->warps[access->warp],
+                   .lane = lane};
 }
 
 static void meet(Visit *visit, const WarpAccess *copy, unsigned lane) {
@@ -29,7 +30,8 @@ static void confront_writes(Detector *detector, const WarpAccess *access,
     detector->watcher->observer.work += WORK_OF_COPY;
     EACH_BIT(lane, access->lanes) {
         uint32_t offset = access->offsets[lane];
-        uint32_t bytes = access->site->subword ? access->meant_bytes[lane] : access->site->used_bytes;
+        uint32_t bytes =
+            access->site->subword ? access->meant_bytes[lane] : access->site->used_bytes;
         bytes <<= offset % WORD_BYTES;
         for (uint32_t word = offset / WORD_BYTES; bytes; word++, bytes >>= WORD_BYTES) {
             uint32_t writer = copies->writers[word];
@@ -139,7 +141,8 @@ void copies_group(Detector *detector, DetectedBlock *block, const CopiesEvent *e
     Copies *copies = &block->copies;
     if (!copies->writers) return;
     uint32_t *committed = copies->committed[event->at.warp];
-    if (event->kind != COPIES_AWAITED) EACH_BIT(lane, event->at.lanes) committed[lane]++;
+    if (event->kind != COPIES_AWAITED)
+        EACH_BIT(lane, event->at.lanes) committed[lane]++;
     if (event->kind == COPIES_COMMITTED) return;
     charge_for_search(detector, copies);
     VEC_EACH(copy, &copies->all) {
@@ -151,7 +154,8 @@ void copies_group(Detector *detector, DetectedBlock *block, const CopiesEvent *e
     }
 }
 
-/* Their end is recorded now, so that it goes with the lane's arrival to all who pass the barrier. */
+/* Their end is recorded now, so that it goes with the lane's arrival to all who pass the barrier.
+ */
 void copies_hand_over(Detector *detector, DetectedBlock *block, const MbarrierEvent *event) {
     unsigned lane = first_lane(event->at.lanes);
     charge_for_search(detector, &block->copies);

@@ -2,8 +2,8 @@
  *
  * Most reads never need checking, and are kept from it in two ways. A buffer in global memory is
  * taken to be read-only until it is written; if it had been read by then, the replay starts again.
- * And quiet.c holds back reads of shared memory. A third kind of read must not be checked: the guess
- * that starts an atomicCAS loop.
+ * And quiet.c holds back reads of shared memory. A third kind of read must not be checked: the
+ * guess that starts an atomicCAS loop.
  */
 #include "observe/detector.h"
 

@@ -2,9 +2,9 @@
  *
  * Two accesses race if they share a byte, one writes, neither happens before the other, and they
  * are not morally strong: both strong, on the same bytes, each with a scope that holds the other's
- * thread. detector.c and quiet.c decide which accesses to look at and when, updates.c adds one to the
- * history of its words, and conflicts.c compares it with what is there. History may be forgotten,
- * which can cost a miss but never a false alarm.
+ * thread. detector.c and quiet.c decide which accesses to look at and when, updates.c adds one to
+ * the history of its words, and conflicts.c compares it with what is there. History may be
+ * forgotten, which can cost a miss but never a false alarm.
  */
 #ifndef OBSERVE_DETECTOR_H
 #define OBSERVE_DETECTOR_H

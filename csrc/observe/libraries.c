@@ -20,6 +20,9 @@ Author libraries_author(const PtxLocation *location) {
 bool libraries_excuse(LibraryConflict conflict) {
     bool are_alike = conflict.first == conflict.second;
     if (conflict.first == BY_USER || conflict.second == BY_USER) return false;
+    /* The last thread to leave a cuda::pipeline ends its barriers. One lane counts off its whole
+     * warp, with no fence. */
+    if (conflict.retires_barrier) return true;
     /* A tile of several warps passes values through scratch memory, where a shuffle is all that
      * parts one lane's read from another's next write. */
     if (are_alike && conflict.first == BY_GROUPS) return conflict.reach == REACH_WARP;

@@ -23,7 +23,8 @@ typedef struct {
     Author first, second;
     RaceReach reach;
     bool are_strong, differ_in_size;
-    bool has_look_back; /* in their kernel, CUB has made a strong access to global memory */
+    bool retires_barrier; /* both are to an mbarrier, and one invalidates it */
+    bool has_look_back;   /* in their kernel, CUB has made a strong access to global memory */
 } LibraryConflict;
 
 bool libraries_excuse(LibraryConflict conflict);

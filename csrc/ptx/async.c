@@ -11,9 +11,9 @@ static bool has_only(const PtxStatement *statement, const char *const *words) {
 
 /* cp.async [to], [from], size [, read size or ignores] [, policy] */
 bool ptx_copy(const PtxStatement *statement, PtxCopy *copy) {
-    static const char *const words[] = {"async",    "ca",      "cg",       "shared",
-                                        "global",   "L2::64B", "L2::128B", "shared::cta",
-                                        "L2::256B", "L2::cache_hint", NULL};
+    static const char *const words[] = {
+        "async",    "ca",          "cg",       "shared",         "global", "L2::64B",
+        "L2::128B", "shared::cta", "L2::256B", "L2::cache_hint", NULL};
     const PtxOperand *operands = statement->operands.items;
     size_t count = statement->operands.count - ptx_has_modifier(statement, "L2::cache_hint");
     if (statement->opcode != PTX_OP_CP || !has_only(statement, words) || count < 3 || count > 4)
@@ -30,9 +30,9 @@ bool ptx_copy(const PtxStatement *statement, PtxCopy *copy) {
 
 bool ptx_mbarrier(const PtxStatement *statement, PtxMbarrier *barrier) {
     static const char *const words[] = {
-        "init",  "inval",    "arrive", "arrive_drop", "test_wait", "parity",  "noComplete", "noinc",
-        "async", "mbarrier", "shared", "shared::cta", "b64",       "release", "acquire",    "cta",
-        NULL};
+        "init",       "inval",   "arrive",  "arrive_drop", "test_wait", "parity",
+        "noComplete", "noinc",   "async",   "mbarrier",    "shared",    "shared::cta",
+        "b64",        "release", "acquire", "cta",         NULL};
     /* The first that fits is taken. */
     static const struct {
         const char *modifier;
@@ -54,9 +54,9 @@ bool ptx_mbarrier(const PtxStatement *statement, PtxMbarrier *barrier) {
         const PtxOperand *address = &statement->operands.items[forms[at].results];
         bool is_shared =
             ptx_has_modifier(statement, "shared") || ptx_has_modifier(statement, "shared::cta");
-        *barrier = (PtxMbarrier){forms[at].step, is_shared ? PTX_SHARED : PTX_GENERIC, address,
-                                 forms[at].results ? address - 1 : NULL,
-                                 inputs ? address + 1 : NULL};
+        *barrier =
+            (PtxMbarrier){forms[at].step, is_shared ? PTX_SHARED : PTX_GENERIC, address,
+                          forms[at].results ? address - 1 : NULL, inputs ? address + 1 : NULL};
         return ptx_is_plain_address(address);
     }
     return false;

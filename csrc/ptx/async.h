@@ -21,8 +21,8 @@ typedef enum {
     MBARRIER_INIT,
     MBARRIER_INVALIDATE,
     MBARRIER_ARRIVE,
-    MBARRIER_DROP,         /* arrives, and is not expected in later phases */
-    MBARRIER_AWAIT_COPIES, /* the phase is to last until the thread's copies are done */
+    MBARRIER_DROP,          /* arrives, and is not expected in later phases */
+    MBARRIER_AWAIT_COPIES,  /* the phase is to last until the thread's copies are done */
     MBARRIER_COPIES_ARRIVE, /* their being done counts as one of the arrivals that it expects */
     MBARRIER_TEST,          /* whether the phase of an earlier arrival is over, */
     MBARRIER_TEST_PARITY,   /* or the last of that parity */

@@ -64,8 +64,8 @@ typedef enum {
     X(MMA, "mma", WARP, 0)                                                                         \
     X(WMMA, "wmma", WARP, 0)                                                                       \
     X(MOVMATRIX, "movmatrix", WARP, 0)                                                             \
-    X(LDMATRIX, "ldmatrix", TILE, 0) \
-    X(MBARRIER, "mbarrier", NONE, 0) \
+    X(LDMATRIX, "ldmatrix", TILE, 0)                                                               \
+    X(MBARRIER, "mbarrier", NONE, 0)                                                               \
     X(MEMBAR, "membar", FENCE, PTX_NO_RESULT)                                                      \
     X(FENCE, "fence", FENCE, PTX_NO_RESULT)                                                        \
     X(ALLOCA, "alloca", STACK, 0)                                                                  \

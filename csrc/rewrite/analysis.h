@@ -10,7 +10,8 @@ bool constants_find(const Function *function, const PtxOperand *operand, uint64_
 
 /* compound.c: the accesses of a step that works on a tile, a copy or an mbarrier. */
 Access *compound_read(const Function *function, const Step *step);
-/* The operand that says whether a copy reads its source at all; NULL for any access that is sure. */
+/* The operand that says whether a copy reads its source at all; NULL for any access that is sure.
+ */
 const PtxOperand *compound_condition(const Function *function, const Access *access);
 /* The operand that holds a tile's stride. If that is a constant, NULL, and it is in `*bytes`. */
 const PtxOperand *compound_stride(const Function *function, const PtxTile *tile, int64_t *bytes);
@@ -55,7 +56,8 @@ const PtxOperand *calls_passed(Function *function, const Step *step, uint32_t el
 
 /* shared_addresses.c: those that cross calls as integers. */
 bool shared_addresses_spread(Function *function); /* true if they have reached something new */
-bool shared_addresses_cross(Function *function, const Step *step); /* in this ld.param or st.param */
+bool shared_addresses_cross(Function *function,
+                            const Step *step); /* in this ld.param or st.param */
 
 /* roots.c: the things that pointers are derived from. */
 void roots_place_shared(Rewriter *rewriter);

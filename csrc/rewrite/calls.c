@@ -167,7 +167,7 @@ uint64_t calls_words_before(const Function *function, const Step *step) {
 uint32_t calls_word(const Function *function, const Step *step, uint32_t element) {
     const Access *access = step->access;
     bool is_wide_enough = access->facts.element_size == 8 ||
-        (access->facts.element_size == 4 && access->element_count == 1);
+                          (access->facts.element_size == 4 && access->element_count == 1);
     if (!parameter_of(step) || !is_wide_enough || access->offset < 0 || access->offset % 8)
         return CHECK_PASSED_WORDS;
     uint64_t word = calls_words_before(function, step) + (uint64_t)access->offset / 8 + element;

@@ -14,7 +14,8 @@ static _Noreturn void refuse(const Function *function, const Step *step) {
 static Access *new_access(const Function *function, AccessKind kind, const PtxOperand *address,
                           PtxSpace space, CheckMode mode, uint32_t size) {
     Access *access = rewriter_new(function->rewriter, 1, sizeof *access);
-    *access = (Access){kind, .base = address->parts.items, .offset = address->value, .space = space};
+    *access =
+        (Access){kind, .base = address->parts.items, .offset = address->value, .space = space};
     access->facts.mode = mode;
     access->facts.size = access->facts.element_size = size;
     access->facts.needed = mode == CHECK_READ ? (1u << size) - 1 : 0;
@@ -28,7 +29,8 @@ static Access *read_tile(const Function *function, const Step *step) {
     PtxTile *tile = rewriter_new(function->rewriter, 1, sizeof *tile);
     if (!ptx_tile(step->statement, tile)) refuse(function, step);
     Access *first = NULL;
-    uint32_t size = tile->lane_bytes < PTX_MAX_ACCESS_BYTES ? tile->lane_bytes : PTX_MAX_ACCESS_BYTES;
+    uint32_t size =
+        tile->lane_bytes < PTX_MAX_ACCESS_BYTES ? tile->lane_bytes : PTX_MAX_ACCESS_BYTES;
     for (uint32_t end = tile->lane_bytes; end; end -= size) {
         Access *piece = new_access(function, ACCESS_TILE, tile->address, tile->space,
                                    tile->is_store ? CHECK_WRITE : CHECK_READ, size);
@@ -45,7 +47,9 @@ static Access *read_tile(const Function *function, const Step *step) {
 static Access *read_copy(const Function *function, const Step *step) {
     PtxCopy *copy = rewriter_new(function->rewriter, 1, sizeof *copy);
     if (!ptx_copy(step->statement, copy)) refuse(function, step);
-    Access *read = new_access(function, ACCESS_COPY, copy->from, PTX_GLOBAL, CHECK_READ, copy->size);
+    Access *read =
+        new_access(function, ACCESS_COPY, copy->from, PTX_GLOBAL, CHECK_READ, copy->size);
+    function->rewriter->result->has_copies = true;
     read->copy = copy;
     read->next = new_access(function, ACCESS_COPY, copy->to, PTX_SHARED, CHECK_WRITE, copy->size);
     read->facts.element_size = 1; /* so that just the bytes at fault are named */
@@ -85,12 +89,23 @@ const PtxOperand *compound_stride(const Function *function, const PtxTile *tile,
     return NULL;
 }
 
+/* A debug build moves each result into a variable of its own, whether or not that is read. */
+static bool is_used(const Function *function, uint32_t reg, int moves) {
+    EACH_LINK(link, function->registers[reg].uses) {
+        const Step *use = link->item;
+        if (!moves || use->statement->opcode != PTX_OP_MOV || use->definitions.count != 1 ||
+            is_used(function, use->definitions.items->reg, moves - 1))
+            return true;
+    }
+    return false;
+}
+
 uint32_t compound_idle_lanes(const Function *function, const PtxTile *tile) {
     uint32_t idle = 0, all = 0;
     for (uint32_t at = 0; tile->lanes_name_lines && at < tile->fragment.register_count; at++) {
         const PtxOperand *result = &tile->fragment.registers[at];
         all |= 0xffu << 8 * at;
-        if (result->kind != PTX_REGISTER || !function->registers[result->reg].uses)
+        if (result->kind != PTX_REGISTER || !is_used(function, result->reg, 2))
             idle |= 0xffu << 8 * at;
     }
     return idle == all ? 0 : idle;

@@ -17,8 +17,10 @@ static const char *judge_share(Function *function, const Step *step, uint32_t al
         unread.needed = 0;
         const char *facts = emit_value(function, 64, "mov.b", "0x%" PRIx64, piece->facts.bits);
         if (idle) {
-            const char *own = emit_value(function, 32, "bfe.u", "%u, %s, 1", idle, values_lane(function));
-            emit(function, "@%s mov.b64 %s, 0x%" PRIx64, is_valid(function, own), facts, unread.bits);
+            const char *own =
+                emit_value(function, 32, "bfe.u", "%u, %s, 1", idle, values_lane(function));
+            emit(function, "@%s mov.b64 %s, 0x%" PRIx64, is_valid(function, own), facts,
+                 unread.bits);
         }
         const char *verdict = slow_path_ask(function, step, piece, "access", facts);
         emit(function, "@!%s xor.b32 %s, %s, %u", is_valid(function, verdict), valid, valid, bit);
@@ -33,8 +35,9 @@ static CheckTile describe_tile(const Access *access) {
     const PtxFragment *fragment = &tile->fragment;
     CheckTile facts = {0};
     for (uint32_t bit = 0; fragment->layout[bit]; bit++)
-        facts.places |= (uint64_t)__builtin_ffs((int)ptx_fragment_place(fragment, 1u << bit, tile->by_columns))
-                        << 4 * bit;
+        facts.places |=
+            (uint64_t)__builtin_ffs((int)ptx_fragment_place(fragment, 1u << bit, tile->by_columns))
+            << 4 * bit;
     facts.element_size = fragment->element_size;
     facts.fragment_bytes = fragment->register_count * fragment->register_size;
     facts.lane_bytes = tile->lane_bytes;
@@ -57,8 +60,8 @@ static void move_valid_part(Function *function, const Access *access, const char
              fragment->element == ELEMENT_F32 || size == 8 ? 'f' : 'b', 8 * size, *copy, at * size,
              spell_operand(function, &fragment->registers[at]));
     const char *address = spell_access_address(function, access);
-    const char *stack =
-        emit_value(function, 64, "cvta.local.u", "%s", emit_value(function, 64, "mov.u", "%s", *copy));
+    const char *stack = emit_value(function, 64, "cvta.local.u", "%s",
+                                   emit_value(function, 64, "mov.u", "%s", *copy));
     runtime_call(function, NULL, "tile", "%s, %s, 0x%" PRIx64 ", %s", address, valid,
                  describe_tile(access).bits, stack);
     for (uint32_t at = 0; !tile->is_store && at < fragment->register_count; at++)

@@ -18,7 +18,7 @@ typedef struct {
     const char *source;        /* where the last pointer was loaded from */
     const char *no_origin;
     const char *lane;
-    const char *fragment; /* a local variable with room for one */
+    const char *fragment;    /* a local variable with room for one */
     const char *is_carrying; /* whether the thread has met a taint */
     const char *callers;     /* the peers that a function was entered with */
     const char *peers;       /* the lanes that would be with this one in the plain kernel */
@@ -115,7 +115,8 @@ const char *spell_base(Function *function, const PtxOperand *base, PtxSpace spac
 /* The address of an access, in its own space and in 64 bits. */
 const char *spell_access_address(Function *function, const Access *access);
 /* An address that a tile's instruction names, moved on to the lane's share. `tile` may be NULL. */
-const char *spell_share(Function *function, const PtxTile *tile, const char *address, uint32_t bits);
+const char *spell_share(Function *function, const PtxTile *tile, const char *address,
+                        uint32_t bits);
 void spell_skip_unless_lane(Function *function, uint32_t lanes, const char *label); /* the first */
 /* A predicate: the copy of this access reads its source. NULL if the access is sure. */
 const char *spell_copy_reads(Function *function, const Access *access);

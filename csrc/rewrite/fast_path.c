@@ -309,7 +309,8 @@ static void note_boundaries(Test *test, uint32_t boundaries) {
                                      offsetof(CheckObject, is_unreached));
         const char *unreached = emit_value(function, 32, "ld.global.u8", "[%s]", flag);
         const char *is_news = emit_value(function, 1, "setp.ne.u32", "%s, 0", unreached);
-        if (subject->is_due) emit(function, "and.pred %s, %s, %s", is_news, is_news, subject->is_due);
+        if (subject->is_due)
+            emit(function, "and.pred %s, %s, %s", is_news, is_news, subject->is_due);
         emit(function, "@%s st.global.u8 [%s], 0", is_news, flag);
     }
     if (test->is_in_loop)

@@ -62,7 +62,8 @@ static Flow flow_of_pair(const Definition *definition, uint32_t bits) {
         if (definition->b->kind != PTX_INTEGER) return mixture;
         return (uint64_t)definition->b->value < 4096 ? FLOW_COPY : FLOW_NUMBER;
     case PTX_OP_XOR: /* a swizzle moves a shared address about within its tile */
-        if (bits == 32 && definition->b->kind == PTX_INTEGER && (uint64_t)definition->b->value < 256)
+        if (bits == 32 && definition->b->kind == PTX_INTEGER &&
+            (uint64_t)definition->b->value < 256)
             return FLOW_COPY;
         return mixture;
     case PTX_OP_MIN:

@@ -19,7 +19,8 @@ const char *values_thread(Function *function) {
 }
 
 const char *values_lane(Function *function) {
-    EMIT_ONCE(function, &function->output->kept.lane, emit_value(function, 32, "mov.u", "%%laneid"));
+    EMIT_ONCE(function, &function->output->kept.lane,
+              emit_value(function, 32, "mov.u", "%%laneid"));
     return function->output->kept.lane;
 }
 

@@ -259,7 +259,9 @@ static void read_computation(Reader *reader) {
 /* CUB shuffles a struct word by word, padding and all, so there a shuffle is no use. */
 static void read_step(Reader *reader) {
     const Step *step = reader->step;
-    if (step->access && step->access->kind == ACCESS_PLAIN && step->access->facts.mode != CHECK_ATOMIC) return read_access(reader);
+    if (step->access && step->access->kind == ACCESS_PLAIN &&
+        step->access->facts.mode != CHECK_ATOMIC)
+        return read_access(reader);
     if (step->role == ROLE_PURE && step->definitions.count) return read_computation(reader);
     if (step->statement->opcode != PTX_OP_SHFL || !libraries_shuffles(reader->function, step))
         use_inputs(reader);

@@ -103,8 +103,7 @@ const PtxOperand *origins_stored(Function *function, const Step *step, uint32_t 
 bool origins_are_noted(const Function *function, const Step *step) {
     const Access *access = step->access;
     if (!function->rewriter->is_debug || !access || access->kind != ACCESS_PLAIN ||
-        access->facts.element_size != 8 ||
-        access->facts.mode == CHECK_ATOMIC ||
+        access->facts.element_size != 8 || access->facts.mode == CHECK_ATOMIC ||
         (access->space != PTX_GENERIC && access->space != PTX_LOCAL))
         return false;
     if (step->role != ROLE_ACCESS)
@@ -192,7 +191,8 @@ static Origin origin_of_access(Function *function, const Access *access) {
     const CheckedPtx *result = function->rewriter->result;
     Origin origin = origins_of(function, access->base);
     bool has_one_choice = access->space == PTX_SHARED && result->shared_count == 1;
-    if (origin.kind != ORIGIN_NONE || access->kind == ACCESS_PLAIN || !has_one_choice) return origin;
+    if (origin.kind != ORIGIN_NONE || access->kind == ACCESS_PLAIN || !has_one_choice)
+        return origin;
     return (Origin){ORIGIN_STATIC, .root = result->objects.items[0]};
 }
 

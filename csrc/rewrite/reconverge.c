@@ -167,7 +167,8 @@ void reconverge_warp(Function *function, const Step *step) {
         return;
     bool is_guarded = statement->guard && effect == PTX_EFFECT_WARP;
     if (is_guarded)
-        return emit(function, "@%s bar.warp.sync 0xffffffff", spell_operand(function, statement->guard));
+        return emit(function, "@%s bar.warp.sync 0xffffffff",
+                    spell_operand(function, statement->guard));
     emit(function, "bar.warp.sync 0xffffffff");
     function->output->is_whole = true;
 }

@@ -91,6 +91,7 @@ typedef struct {
     bool searches;            /* it looks addresses up, so it needs the table of all allocations */
     bool has_unbounded_stack; /* it recurses, or calls alloca */
     bool has_taints;          /* it may copy unwritten bytes: see taints.c */
+    bool has_copies;          /* asynchronous ones, which may do so too */
     bool scatters_taint;      /* through pointers whose root is not known before it runs */
     bool uses_function_table, prints;
 } CheckedPtx;

@@ -269,8 +269,8 @@ struct Segment {
     /* If it starts with a tile, its warp takes either path as one. So many lanes have shares of its
      * tiles; or else this is 0. */
     uint32_t lanes;
-    bool has_memo;        /* some groups are invariant */
-    const char *memo;     /* the predicate that says that those have passed */
+    bool has_memo;    /* some groups are invariant */
+    const char *memo; /* the predicate that says that those have passed */
 };
 
 /* A basic block: steps that always run from the first to the last. */

@@ -163,7 +163,8 @@ static Group *group_for(Function *function, Segment *segment, const Access *acce
 static bool can_be_tested(Function *function, const Segment *segment, const Access *access) {
     Value anchor = anchor_of(function, segment, access);
     const PtxOperand *second = second_operand(function, access);
-    if (second && second->kind == PTX_REGISTER && function->registers[second->reg].set_in == segment)
+    if (second && second->kind == PTX_REGISTER &&
+        function->registers[second->reg].set_in == segment)
         return false;
     return is_known(anchor) && has_fast_test(function, access, anchor.origin) &&
            is_near(anchor.offset + access->offset);
@@ -266,8 +267,7 @@ static void extend(Function *function, Segment *segment) {
         if (origins_has_lookup(function, segment->last) || step->role == ROLE_LABEL ||
             step->role == ROLE_OTHER || !suits_lanes(segment, step))
             return;
-        if (step->role == ROLE_ACCESS &&
-            (stands_alone(step) || !admit(function, segment, step)))
+        if (step->role == ROLE_ACCESS && (stands_alone(step) || !admit(function, segment, step)))
             return;
         if (step->role == ROLE_PURE && origins_has_lookup(function, step)) return;
         step->segment = segment;

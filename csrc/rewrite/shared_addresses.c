@@ -4,6 +4,7 @@
 #include "rewrite/analysis.h"
 
 static bool is_address(const Function *function, const PtxOperand *operand) {
+    if (operand->kind == PTX_VARIABLE) return operand->variable->space == PTX_SHARED;
     return operand->kind == PTX_REGISTER && function->registers[operand->reg].is_shared_address;
 }
 

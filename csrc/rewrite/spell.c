@@ -104,7 +104,8 @@ const char *spell_operand(Function *function, const PtxOperand *operand) {
     return spell(function, operand, NULL);
 }
 
-const char *spell_share(Function *function, const PtxTile *tile, const char *address, uint32_t bits) {
+const char *spell_share(Function *function, const PtxTile *tile, const char *address,
+                        uint32_t bits) {
     if (!tile || tile->lanes_name_lines) return address;
     int64_t bytes;
     const PtxOperand *elements = compound_stride(function, tile, &bytes);

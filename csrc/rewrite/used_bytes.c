@@ -68,8 +68,8 @@ static bool note_carried_use(Function *function, Step *step, Fate *fate) {
 }
 
 static bool stores(const Step *step, uint32_t reg) {
-    return step->access && step->access->kind == ACCESS_PLAIN && step->access->facts.mode == CHECK_WRITE &&
-           !names(step->access->base, reg);
+    return step->access && step->access->kind == ACCESS_PLAIN &&
+           step->access->facts.mode == CHECK_WRITE && !names(step->access->base, reg);
 }
 
 /* Whether the slot that a step stores into the compiler's frame can never be read: unoptimised

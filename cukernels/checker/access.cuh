@@ -56,7 +56,8 @@ INLINE bool can_reach(CheckAccess access, uint32_t space) {
     if (space == CHECK_CONSTANT && access.mode != CHECK_READ) return false;
     if (space == CHECK_LOCAL && access.mode == CHECK_ATOMIC) return false;
     if (access.space == CHECK_GENERIC_SHARED) return space == CHECK_SHARED;
-    if (access.space == CHECK_GENERIC_PUBLIC) return space != CHECK_LOCAL && space != CHECK_CONSTANT;
+    if (access.space == CHECK_GENERIC_PUBLIC)
+        return space != CHECK_LOCAL && space != CHECK_CONSTANT;
     if (access.space == CHECK_GENERIC || access.space == space) return true;
     return access.space == CHECK_GLOBAL && (space == CHECK_HEAP || space == CHECK_CONSTANT);
 }

@@ -42,7 +42,8 @@ INLINE uint32_t carried_bytes(const Target &target, CheckAccess access) {
 #pragma unroll 1
     for (uint32_t byte = 0; byte < access.size; byte++) {
         uint64_t from = detail.address + byte - (detail.address + byte - detail.begin) % size;
-        uint64_t to = min(from + min(size, (uint64_t)MAX_SEARCHED_BYTES), detail.begin + detail.size);
+        uint64_t to =
+            min(from + min(size, (uint64_t)MAX_SEARCHED_BYTES), detail.begin + detail.size);
         if (missing >> byte & 1 && is_any_written(target.cells, from, to)) carried |= 1u << byte;
     }
     return carried;

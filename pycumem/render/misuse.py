@@ -85,7 +85,9 @@ def _draw_lanes(kind: str, own: Half, lanes: list[int], masks: list[int]) -> Pic
 def _draw_part(present: int) -> Picture:
     canvas = Canvas()
     caption = f"only {present.bit_count()} of the 32 lanes come, and a fragment takes them all"
-    _draw_mask(canvas, present, " of those that come", (None, f"{present:032b}"[::-1].find("0")), caption)
+    _draw_mask(
+        canvas, present, " of those that come", (None, f"{present:032b}"[::-1].find("0")), caption
+    )
     canvas.legend([(GOOD, "there"), (EMPTY, "not there"), (FAULT, "the first that is missing")])
     return canvas.finish(f"{caption}.")
 

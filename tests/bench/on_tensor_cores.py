@@ -29,7 +29,9 @@ def tensor_cpu():
     for races in ("off", "sample"):
         floats, tiled = Bench(cm.Device("cpu", races=races), SIDE**2), work("tiled", 16, (16, 16))
         floats.verify(tiled)
-        times = in_turns(7, sampler(*prepared(cm.Device("cpu", races=races))), sampler(floats, tiled))
+        times = in_turns(
+            7, sampler(*prepared(cm.Device("cpu", races=races))), sampler(floats, tiled)
+        )
         yield compare(f"halves / floats, races={races}", *times, at_most=1)
 
 

@@ -50,8 +50,7 @@ __global__ void tensor_product(const half *a, const half *b, float *c, int n) {
                 LDMATRIX(".trans", y[i],
                          &right[stage][j + lane % 16][column + 16 * i + lane / 16 * 8]);
             }
-            for (int i = 0; i < 8; i++)
-                mma(sums[i / 4][i % 4], x[i / 4], y[i % 4 / 2] + i % 2 * 2);
+            for (int i = 0; i < 8; i++) mma(sums[i / 4][i % 4], x[i / 4], y[i % 4 / 2] + i % 2 * 2);
         }
     }
     c += (blockIdx.y * SIDE + row + lane / 4) * n + blockIdx.x * SIDE + column + lane % 4 * 2;

@@ -23,10 +23,10 @@ clang -DRUNTIME_FUNCTIONS="\"$stubs\"" -std=c11 -D_GNU_SOURCE -Icsrc -g -O1 -fno
     -fno-sanitize-recover=all "tests/c/fuzz_$target.c" csrc/{base,ptx}/*.c "${sources[@]}" \
     -lm -o "$out/fuzzer"
 
-for source in cukernels/*.cu tests/bench/kernels.cu; do
+for source in cukernels/*.cu tests/bench/{kernels,tensor_kernels}.cu; do
     for flag in -lineinfo -G; do
         seed=$out/corpus/$(basename "$source" .cu)$flag
-        nvcc -arch=compute_75 -ptx $flag "$source" -o "$seed"
+        nvcc -arch=compute_80 -ptx $flag "$source" -o "$seed"
         { printf '\0' && cat "$source" && printf '\0%s' '%d %-8.3f %s %#llx %*c'; } >>"$seed"
     done
 done

@@ -13,6 +13,7 @@ from pycumem import _toolkit
 LAUNCH_ALL = f"""
 import sys
 sys.path += [{str(HERE)!r}, {str(HERE.parent / "executor")!r}]
+import tile_table
 from checking import kernels_in, module_of
 from unusual_ptx import MODULE, VALID
 
@@ -24,6 +25,9 @@ for number, name in enumerate(kernels_in("correct.cu")):
     module_of("correct.cu", debug=number % 2)[name][1, 1](*[buffer] * 5, 0)
 for number, name in enumerate(["optional", "large", "used_by_reference", "through_a_local_array"]):
     module_of("copies.cu", debug=number % 2)[name][1, 1](*[buffer] * 3, 0)
+for family in tile_table.FAMILIES:
+    for case in tile_table.cases(family)[::37]:
+        device.load_ptx(tile_table.module_text([case])).case_0[1, 32](buffer, buffer)
 module_of("correct.cu", False).carve_dynamic_shared[1, 1, 48000](*[buffer] * 5, 0)
 """
 

@@ -16,7 +16,10 @@ import random_kernels
 
 SEEDS = int(os.environ.get("PYCUMEM_SEEDS", "20"))
 BATCHES = [range(start, min(start + 5, SEEDS)) for start in range(0, SEEDS, 5)]
-NEWER = [range(random_kernels.FIRST_SM_80, random_kernels.FIRST_SM_80 + SEEDS // 7)]
+NEWER = [
+    range(first, first + SEEDS // 7)
+    for first in (random_kernels.FIRST_SM_80, random_kernels.FIRST_WITH_TILES)
+]
 FAULTS_UNCHECKED = {685}  # when optimised, on a GPU
 
 # Steps that are correct as long as $ is 0. Each reaches element (t + $) of `row`, which has 64.

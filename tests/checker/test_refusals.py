@@ -23,18 +23,20 @@ MODULE = """.version 8.0
     {}
     ret;
 }}"""
+# The words for each, or None if it is named by its spelling.
 REFUSED = {
     "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {f0, f1, f2, f3}, descriptor, descriptor,"
-    " p, 1, 1, 0, 0;": "'wgmma'",
-    "tcgen05.dealloc.cta_group::1.sync.aligned.b32 r0, 32;": "'tcgen05'",
-    "notyetinvented.b32 r0, r1;": "'notyetinvented'",
-    "mapa.u64 a, a, 1;": "'mapa'",
-    "tex.1d.v4.f32.s32 {f0, f1, f2, f3}, [a, {r0}];": "'tex'",
-    "cp.async.ca.shared.global [tile], [a], 4;": "'cp'",
-    "ldmatrix.sync.aligned.m8n8.x1.shared.b16 {r0}, [tile];": "'ldmatrix'",
-    "wmma.store.d.sync.aligned.row.m16n16k16.f16 [a], {r0, r1, r2, r3};": "'wmma'",
-    "mbarrier.init.shared.b64 [tile], 1;": "'mbarrier'",
-    "fence.proxy.tensormap::generic.acquire.gpu [a], 128;": "'fence'",
+    " p, 1, 1, 0, 0;": None,
+    "tcgen05.dealloc.cta_group::1.sync.aligned.b32 r0, 32;": None,
+    "notyetinvented.b32 r0, r1;": None,
+    "mapa.u64 a, a, 1;": None,
+    "tex.1d.v4.f32.s32 {f0, f1, f2, f3}, [a, {r0}];": None,
+    "cp.async.bulk.global.shared::cta.bulk_group [a], [tile], 16;": None,
+    "stmatrix.sync.aligned.m8n8.x1.shared.b16 [tile], {r0};": None,
+    "wmma.load.a.sync.aligned.row.m8n8k32.s4 {r0}, [a];": None,
+    "mbarrier.try_wait.parity.shared.b64 p, [tile], 1;": None,
+    "mbarrier.arrive.expect_tx.shared.b64 _, [tile], 16;": None,
+    "fence.proxy.tensormap::generic.acquire.gpu [a], 128;": None,
     "ld.shared::cluster.u32 r0, [r1];": "memory access",
     "ld.global.v4.u64 {a, a, a, a}, [a];": "memory access",
 }
@@ -44,6 +46,7 @@ ACCEPTED = [
     "redux.sync.add.u32 r0, r1, 0xffffffff;",
     "vabsdiff4.u32.u32.u32 r0, r1, r2, r3;",
     "cp.async.wait_all;",
+    "mbarrier.pending_count.b64 r0, a;",
     "fence.acq_rel.cluster;",
     "griddepcontrol.wait;",
     "prefetch.global.L2 [a];",
@@ -55,7 +58,7 @@ for check in (True, False):
     device = cm.Device("cuda", check=check)
     for instruction, module in MODULES.items():
         try:
-            device.load_ptx(module).k[1, 1](device.malloc(64))
+            device.load_ptx(module).k[1, 32](device.malloc(64))
             outcomes.setdefault(instruction, []).append("launched")
         except cm.UnsupportedError as error:
             outcomes.setdefault(instruction, []).append(str(error))
@@ -74,7 +77,7 @@ def outcomes(fake_driver):
 def test_what_may_reach_memory_unseen_is_refused(outcomes, instruction):
     checked, unchecked = outcomes[instruction]
     assert checked.startswith("the checker does not support")
-    assert REFUSED[instruction] in checked.splitlines()[0]
+    assert (REFUSED[instruction] or f"'{instruction.split()[0]}'") in checked.splitlines()[0]
     assert f"PTX line 11: {instruction}" in checked
     assert checked.count("check=False") == 1
     assert unchecked == "launched"

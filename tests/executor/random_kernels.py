@@ -4,6 +4,7 @@ Each mixes integer and floating-point arithmetic, divergent branches and loops, 
 array, shared memory, shuffles and atomics. After every statement a thread folds the new value into
 a hash, so that one wrong bit anywhere changes the output. Seeds from FIRST_SM_80 on also use what
 is new in sm_80: bfloat16, its conversions, minima and maxima, warp reductions and cache policies.
+Those from FIRST_WITH_TILES on add the statements of `random_tiles`.
 
 The recorded GPU results depend on this file: after a change here, run `record_gpu.py` again.
 """
@@ -13,11 +14,13 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+import random_tiles
 
 INPUT_WORDS = 256
 WORDS_PER_THREAD = 2
 COUNTERS = 4  # words after the threads' own, which only atomics update
 FIRST_SM_80 = 1020
+FIRST_WITH_TILES = 1320
 
 PRELUDE = """\
 typedef unsigned long long u64;
@@ -200,6 +203,8 @@ class Writer:
         self.names = 0
         self.expressions = EXPRESSIONS if seed < FIRST_SM_80 else EXPRESSIONS_SM_80
         self.together = TOGETHER if seed < FIRST_SM_80 else TOGETHER_SM_80
+        if seed >= FIRST_WITH_TILES:
+            self.together = self.together + random_tiles.STATEMENTS * 3
 
     def pick(self, choices):
         """Only `random()` is promised to give the same numbers in every version of Python."""
@@ -261,7 +266,9 @@ def generate(seed):
 def build(device, kernels, debug=False):
     """One module that holds all of `kernels`, for the first target that has what they use."""
     is_newer = any(kernel.seed >= FIRST_SM_80 for kernel in kernels)
-    source = PRELUDE + PRELUDE_SM_80 * is_newer + "".join(kernel.source for kernel in kernels)
+    has_tiles = any(kernel.seed >= FIRST_WITH_TILES for kernel in kernels)
+    source = PRELUDE + PRELUDE_SM_80 * is_newer + random_tiles.PRELUDE * has_tiles
+    source += "".join(kernel.source for kernel in kernels)
     options = ["--fmad=false", "-arch=compute_80" if is_newer else "-arch=compute_75"]
     return device.compile(source, options=options, debug=debug)
 

@@ -1,4 +1,4 @@
-"""Records what a GPU gives for the opcode table and the random kernels.
+"""Records what a GPU gives for the tables of opcodes and tiles, and the random kernels.
 
 python tests/executor/record_gpu.py [FOLDER]            write the records (default: recorded/)
 python tests/executor/record_gpu.py [FOLDER] --add      the same, running only what they lack
@@ -19,12 +19,13 @@ from pathlib import Path
 import numpy as np
 import opcode_cases
 import random_kernels
+import tile_table
 from opcode_table import FAMILIES
 
 import pycumem as cm
 
 RECORDED = Path(__file__).parent / "recorded"
-RANDOM_KERNELS = 1320
+RANDOM_KERNELS = 1470
 BATCH = 10
 MAX_WORKERS = 14
 
@@ -61,6 +62,27 @@ def recorded_opcodes():
     return dict(zip(sizes, results, strict=True))
 
 
+def tile_key(case):
+    return digest(case.ptx("k").encode() + case.inputs().tobytes())
+
+
+def write_tiles(folder, device):
+    """A line for each case: its key, the digest of each page, and its first instruction."""
+    lines = [f"# SHA-256 prefixes of the results on an {device.model}"]
+    for family in tile_table.FAMILIES:
+        cases = tile_table.cases(family)
+        for case, pages in zip(cases, tile_table.run(device, cases), strict=True):
+            digests = " ".join(digest(page.tobytes()) for page in pages)
+            lines.append(f"{tile_key(case)} {digests} {case.spelling.split(';')[0]}")
+    (folder / "tiles.txt").write_text("\n".join(lines) + "\n")
+
+
+@functools.cache
+def recorded_tiles():
+    rows = map(str.split, (RECORDED / "tiles.txt").read_text().splitlines()[1:])
+    return {key: rest[: len(tile_table.VALUES)] for key, *rest in rows}
+
+
 def recorded_digests():
     """Of each random kernel's output, by seed."""
     return (RECORDED / "random_kernels.txt").read_text().split("\n", 1)[1].split()
@@ -95,6 +117,7 @@ def record(folder, adds):
     folder.mkdir(parents=True, exist_ok=True)
     with cm.Device("cuda", check=False) as device:
         write_opcodes(folder, device, recorded_opcodes() if adds else {})
+        write_tiles(folder, device)
         lines = [f"# SHA-256 prefixes of the outputs on an {device.model}, from seed 0"]
     digests = random_digests("cuda", recorded_digests() if adds else ())
     lines += [" ".join(digests[at : at + 10]) for at in range(0, len(digests), 10)]

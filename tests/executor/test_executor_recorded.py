@@ -119,6 +119,7 @@ def test_lanes_whose_guard_fails_keep_their_values(cpu, family):
         (range(4, 8), True),
         (range(1025, 1031), False),
         (range(1020, 1024), True),
+        (range(1320, 1324), False),
         pytest.param(range(8, 30), False, marks=pytest.mark.unsanitized),
     ],
 )

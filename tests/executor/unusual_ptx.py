@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import opcode_cases
+import tile_table
 from opcode_table import FAMILIES
 
 MODULE = """.version 8.3
@@ -182,6 +183,8 @@ def write_seeds(folder):
     texts = [MODULE.format(body=body, declarations=more) for body, more, _ in VALID.values()]
     for family in FAMILIES:
         texts += [opcode_cases.module_text([case]) for case in opcode_cases.cases(family)[::3]]
+    for family in tile_table.FAMILIES:
+        texts += [tile_table.module_text([case]) for case in tile_table.cases(family)[::3]]
     folder.mkdir(parents=True, exist_ok=True)
     for at, text in enumerate(texts):
         (folder / f"seed_{at}.ptx").write_text(text)

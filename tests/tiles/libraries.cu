@@ -8,7 +8,7 @@
 
 namespace cg = cooperative_groups;
 using Barrier = cuda::barrier<cuda::thread_scope_block>;
-#define KERNEL(name) extern "C" __global__ void name(const int *in, int *out)
+#define KERNEL(name) __global__ void name(const int *in, int *out)
 constexpr int TILE = 128, TURNS = 4;
 
 __device__ int start(int turn) {
@@ -82,12 +82,12 @@ struct __align__(16) Record {
     char name[28];
 };
 
-extern "C" __global__ void name_records(Record *records) {
+__global__ void name_records(Record *records) {
     records[threadIdx.x].key = threadIdx.x;
     records[threadIdx.x].name[0] = 1;
 }
 
-extern "C" __global__ void copy_records(const Record *records, int letter, int *out) {
+__global__ void copy_records(const Record *records, int letter, int *out) {
     __shared__ Record tile[64];
     cg::memcpy_async(cg::this_thread_block(), tile, records, cuda::aligned_size_t<16>(sizeof tile));
     cg::wait(cg::this_thread_block());

@@ -11,7 +11,7 @@ using namespace nvcuda::wmma;
 #define T threadIdx.x
 #define LANE (threadIdx.x % 32)
 #define I (blockIdx.x * 64 + threadIdx.x)
-#define KERNEL(name) extern "C" __global__ void name(half *a, half *raw, float *c)
+#define KERNEL(name) __global__ void name(half *a, half *raw, float *c)
 #define TILE(name, size) __shared__ __align__(32) half name[size]
 #define AT(pointer) "r"((unsigned)__cvta_generic_to_shared(pointer))
 #define DO(...) asm volatile(__VA_ARGS__ : "memory")

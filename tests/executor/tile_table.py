@@ -211,7 +211,10 @@ def _barrier(text):
 LAYOUTS = "<row,col>.<row,col>"
 SHAPES = "<m16n16k16,m32n8k16,m8n32k16>"
 MMA, WMMA = "mma.sync.aligned", "wmma.mma.sync.aligned"
-LOAD, STORE = "wmma.load.<a,b>.sync.aligned.<row,col>", "wmma.<load.c,store.d>.sync.aligned.<row,col>"
+LOAD, STORE = (
+    "wmma.load.<a,b>.sync.aligned.<row,col>",
+    "wmma.<load.c,store.d>.sync.aligned.<row,col>",
+)
 PLACES = "<.global.# padded,.shared.# padded,.#>"
 WAIT = "cp.async.wait_all"
 TEST = "mbarrier.test_wait# DONE~ [GATE]~ STATE"
