@@ -118,7 +118,8 @@ def record(folder, adds):
     with cm.Device("cuda", check=False) as device:
         write_opcodes(folder, device, recorded_opcodes() if adds else {})
         write_tiles(folder, device)
-        lines = [f"# SHA-256 prefixes of the outputs on an {device.model}, from seed 0"]
+        major, minor = device.capability
+    lines = [f"# SHA-256 prefixes of the outputs at compute capability {major}.{minor}, from seed 0"]
     digests = random_digests("cuda", recorded_digests() if adds else ())
     lines += [" ".join(digests[at : at + 10]) for at in range(0, len(digests), 10)]
     (folder / "random_kernels.txt").write_text("\n".join(lines) + "\n")
