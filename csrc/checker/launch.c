@@ -25,7 +25,7 @@ static bool prepare_shared(CheckedLaunch *run, LaunchShape *shape, Error *error)
     staged->header.shared_cells = layout.cells;
     staged->header.shared_cell_bytes = layout.cell_bytes;
     staged->shared_count = run->twin->code.shared_count;
-    bool spills = run->twin != run->launch->kernel->checked;
+    bool spills = run->twin->spills;
     shape->shared_bytes = spills ? layout.used : layout.cells + layout.cell_bytes;
     if (!spills) return true;
     staged->spill_count = checker->device->info.multiprocessors * SPILL_SLOTS_PER_MULTIPROCESSOR;

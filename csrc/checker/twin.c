@@ -2,16 +2,18 @@
 #include "checker/twin.h"
 
 #include "base/numbers.h"
+#include "base/shape.h"
 #include "code/arrays.h"
 #include "messages/phrases.h"
 
 enum { REGISTER_FILE = 65536, REGISTER_STEP = 8, MAX_REGISTERS = 255 };
+enum { BLOCK_STEP = 128 }; /* threads: a warp for each quarter of the register file */
 
 extern const char embedded_runtime_ptx[];
 
 void twin_free(Backend *backend, Twin *twin) {
     while (twin) {
-        Twin *next = twin->spilling;
+        Twin *next = twin->next;
         if (twin->module) backend->ops->unload(backend, twin->module);
         check_free(&twin->code);
         free(twin);
@@ -19,12 +21,27 @@ void twin_free(Backend *backend, Twin *twin) {
     }
 }
 
-/* The twin must launch with as many threads as the kernel can. Within that, it may hold at most a
- * little more than the kernel does, so that nearly as many of its warps are resident. */
-static uint32_t register_limit(const BackendKernel *plain) {
-    uint32_t threads = plain->max_threads ? plain->max_threads : 1;
+static bool uses_tensor_cores(const PtxFunction *kernel) {
+    VEC_EACH(statement, &kernel->body)
+        if (statement->opcode == PTX_OP_MMA || statement->opcode == PTX_OP_WMMA) return true;
+    return false;
+}
+
+/* The largest block that a twin is made for. Mostly that is the kernel's own limit, so that one
+ * twin serves every launch. But tensor cores' sums fill the registers that this would leave. */
+static uint32_t threads_to_serve(const Launch *launch) {
+    const Kernel *kernel = launch->kernel;
+    uint32_t most = kernel->plain.max_threads ? kernel->plain.max_threads : 1;
+    uint32_t own = (uint32_t)round_up(dim3_volume(launch->shape.block), BLOCK_STEP);
+    return uses_tensor_cores(kernel->entry->function) && own < most ? own : most;
+}
+
+/* Within what its blocks leave, a twin may hold only a little more than the kernel does, so that
+ * nearly as many of its warps are resident. */
+static uint32_t register_limit(const Kernel *kernel, uint32_t threads) {
     uint32_t limit = REGISTER_FILE / threads / REGISTER_STEP * REGISTER_STEP;
-    uint32_t modest = (uint32_t)round_up(plain->registers + 16, REGISTER_STEP);
+    uint32_t more = uses_tensor_cores(kernel->entry->function) ? 64 : 16;
+    uint32_t modest = (uint32_t)round_up(kernel->plain.registers + more, REGISTER_STEP);
     if (modest < 32) modest = 32;
     if (modest < limit) limit = modest;
     return limit < MAX_REGISTERS ? limit : MAX_REGISTERS;
@@ -53,7 +70,7 @@ static size_t size_local(const void *source, CheckPlace place, size_t room, size
     return declared.bytes;
 }
 
-static bool rewrite(TwinMaker *maker, const Kernel *kernel, bool spills, Twin *twin, Error *error) {
+static bool rewrite(TwinMaker *maker, const Kernel *kernel, Twin *twin, Error *error) {
     const Entry *entry = kernel->entry;
     if (!maker->runtime && !(maker->runtime = ptx_parse(embedded_runtime_ptx, error))) return false;
     CheckParameter *parameters =
@@ -65,8 +82,8 @@ static bool rewrite(TwinMaker *maker, const Kernel *kernel, bool spills, Twin *t
                             maker->runtime,
                             entry->function,
                             parameters,
-                            register_limit(&kernel->plain),
-                            spills,
+                            register_limit(kernel, twin->threads),
+                            twin->spills,
                             size_local,
                             entry};
     return check_rewrite(&request, &twin->code, error);
@@ -159,16 +176,19 @@ static bool load(TwinMaker *maker, const Kernel *kernel, Twin *twin, Error *erro
                        &twin->functions);
 }
 
-static Twin *make_twin(TwinMaker *maker, const Kernel *kernel, bool spills, Error *error) {
+static Twin *make_twin(TwinMaker *maker, const Launch *launch, bool spills, Error *error) {
+    const Kernel *kernel = launch->kernel;
     Twin *twin = calloc(1, sizeof *twin);
     if (!twin) {
         error_no_memory(error);
         return NULL;
     }
     twin->first_place = kernel->uses_heap ? (uint32_t)maker->heap->places.count : 0;
-    if (rewrite(maker, kernel, spills, twin, error) &&
-        find_variables(kernel->module, twin, error) && find_pointees(kernel->entry, twin, error) &&
-        find_contents(kernel->entry, twin, error) && load(maker, kernel, twin, error) &&
+    twin->spills = spills;
+    twin->threads = threads_to_serve(launch);
+    if (rewrite(maker, kernel, twin, error) && find_variables(kernel->module, twin, error) &&
+        find_pointees(kernel->entry, twin, error) && find_contents(kernel->entry, twin, error) &&
+        load(maker, kernel, twin, error) &&
         (!kernel->uses_heap || heap_add_places(maker->heap, kernel, &twin->code, error)))
         return twin;
     if (error->kind == ERROR_UNSUPPORTED)
@@ -186,11 +206,15 @@ SharedLayout twin_shared_layout(const Twin *twin, uint32_t dynamic_bytes) {
 
 const Twin *twin_for(TwinMaker *maker, const Launch *launch, Error *error) {
     Kernel *kernel = launch->kernel;
-    if (!kernel->checked && !(kernel->checked = make_twin(maker, kernel, false, error)))
+    if (!kernel->checked && !(kernel->checked = make_twin(maker, launch, false, error)))
         return NULL;
-    Twin *twin = kernel->checked;
-    SharedLayout layout = twin_shared_layout(twin, launch->shape.shared_bytes);
-    if (layout.cells + layout.cell_bytes <= maker->device->info.max_shared_bytes) return twin;
-    if (!twin->spilling) twin->spilling = make_twin(maker, kernel, true, error);
-    return twin->spilling;
+    SharedLayout layout = twin_shared_layout(kernel->checked, launch->shape.shared_bytes);
+    bool spills = layout.cells + layout.cell_bytes > maker->device->info.max_shared_bytes;
+    uint64_t threads = dim3_volume(launch->shape.block);
+    if (threads > kernel->plain.max_threads) threads = kernel->plain.max_threads;
+    Twin *first = kernel->checked, **twin = &first;
+    while (*twin && ((*twin)->spills != spills || (*twin)->threads < threads))
+        twin = &(*twin)->next;
+    if (!*twin) *twin = make_twin(maker, launch, spills, error);
+    return *twin;
 }

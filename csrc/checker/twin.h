@@ -22,7 +22,9 @@ typedef struct Twin {
     bool has_carried_nothing; /* its last launch stored no unwritten bytes in global memory */
     Address functions;
     uint32_t first_place;
-    struct Twin *spilling; /* for launches whose shared memory leaves no room for its cells */
+    uint32_t threads;  /* of the largest block that it is for */
+    bool spills;       /* it is for launches whose shared memory leaves no room for its cells */
+    struct Twin *next; /* of the same kernel, for launches that this one does not suit */
 } Twin;
 
 /* What making any twin takes. */

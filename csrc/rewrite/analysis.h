@@ -102,7 +102,7 @@ const PtxOperand *origins_noted(Function *function, const Step *step, uint32_t e
 /* direction.c: which way the function can index from each root. */
 void direction_read(Function *function);
 
-/* libraries.c: what Thrust and CUB are excused. */
+/* libraries.c: what Thrust, CUB and CUTLASS are excused. */
 bool libraries_own(const PtxFunction *kernel);
 /* Whether a shared array starts as written and stays so, so that its cells need no look. */
 bool libraries_keep_written(const Function *function, const Root *shared);

@@ -1,5 +1,5 @@
-/* Where Thrust and CUB load unwritten bytes on purpose. They work on whole tiles in shared memory,
- * also where the data ends inside one, and discard what they get from beyond it.
+/* Where Thrust, CUB and CUTLASS load unwritten bytes on purpose. They work on whole tiles in shared
+ * memory, also where the data ends inside one, and discard what they get from beyond it.
  *
  * Their loads of global memory are checked like any other, so unwritten input is still found. */
 #include "rewrite/analysis.h"
@@ -9,7 +9,8 @@ static bool starts_with(const char *text, const char *start) {
 }
 
 bool libraries_own(const PtxFunction *kernel) {
-    return starts_with(kernel->name, "_ZN3cub") || starts_with(kernel->name, "_ZN6thrust");
+    return starts_with(kernel->name, "_ZN3cub") || starts_with(kernel->name, "_ZN6thrust") ||
+           starts_with(kernel->name, "_ZN7cutlass");
 }
 
 bool libraries_keep_written(const Function *function, const Root *shared) {

@@ -66,6 +66,7 @@ def test_a_source_that_is_no_regular_file_is_left_unread(device, tmp_path, make)
 
 NUMBA = f"_ZN8__main__1kB2v1B{len(TAG)}{TAG}EPi"
 LONG = "a_policy_with_a_long_name" * 3
+ENDLESS = f"_ZN7cutlass6KernelI{f'{len(LONG)}{LONG}' * 20}EEvPi"
 
 
 @pytest.mark.parametrize(
@@ -76,8 +77,9 @@ LONG = "a_policy_with_a_long_name" * 3
         (NUMBA, "k", "__main__::k"),
         (f"_ZN3cub6detail4scanI{len(LONG)}{LONG}EEvPi", "scan", "cub::scan<...>"),
         ("_ZN4mine6detail4scanIfEEvPi", "scan", "mine::detail::scan<float>"),
+        (ENDLESS, ENDLESS, "cutlass::Kernel<...>"),
     ],
-    ids=["mangled", "tagged", "base", "long", "short"],
+    ids=["mangled", "tagged", "base", "long", "short", "beyond the demangler"],
 )
 def test_a_librarys_kernel_has_a_short_name(device, name, asked, short):
     finding = overrun(device, "k.cu", "k.h", name, asked)

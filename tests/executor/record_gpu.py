@@ -119,7 +119,9 @@ def record(folder, adds):
         write_opcodes(folder, device, recorded_opcodes() if adds else {})
         write_tiles(folder, device)
         major, minor = device.capability
-    lines = [f"# SHA-256 prefixes of the outputs at compute capability {major}.{minor}, from seed 0"]
+    lines = [
+        f"# SHA-256 prefixes of the outputs at compute capability {major}.{minor}, from seed 0"
+    ]
     digests = random_digests("cuda", recorded_digests() if adds else ())
     lines += [" ".join(digests[at : at + 10]) for at in range(0, len(digests), 10)]
     (folder / "random_kernels.txt").write_text("\n".join(lines) + "\n")
