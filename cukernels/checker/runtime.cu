@@ -35,7 +35,8 @@ ENTRY uint32_t __pycumem_source(CheckThread *thread, uint64_t address, uint64_t 
     if (size < access.size && address % access.size == 0) access.size = size;
     access.needed = (1u << access.size) - 1;
     Target target = aim(thread, address, origin);
-    uint32_t carried = target.cells && !fault_in(target, access) ? carried_bytes(target, access) : 0;
+    uint32_t carried =
+        target.cells && !fault_in(target, access) ? carried_bytes(target, access) : 0;
     access.needed &= ~carried;
     uint32_t verdict = __pycumem_access(thread, address, origin, access.bits(), place);
     return verdict ? verdict | carried << CHECK_VERDICT_CARRIED_SHIFT : 0;

@@ -147,7 +147,7 @@ def test_an_access_that_is_not_understood_is_refused(device):
     source = """__global__ void k(unsigned long long texture, float *out) {
         *out = tex1Dfetch<float>(texture, 0);
     }"""
-    with pytest.raises(cm.UnsupportedError, match=r"(?s)'tex'.*k\.cu:2") as refusal:
+    with pytest.raises(cm.UnsupportedError, match=r"(?s)'tex['.].*k\.cu:2") as refusal:
         compiled(source).k[1, 1](0, device.empty(1, "f4"))
     assert device.kind == "cpu" or "check=False" in str(refusal.value)
 

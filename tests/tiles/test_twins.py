@@ -29,7 +29,8 @@ __global__ void k(const uint4 *in, unsigned *out, int rows) {
     __shared__ uint4 tile[8];
     unsigned at = __cvta_generic_to_shared(tile + threadIdx.x %% 8), word;
     if (threadIdx.x < rows)
-        asm volatile("cp.async.cg.shared.global [%%0], [%%1], 16;" ::"r"(at), "l"(in + threadIdx.x));
+        asm volatile("cp.async.cg.shared.global [%%0], [%%1], 16;"
+                     :: "r"(at), "l"(in + threadIdx.x));
     asm volatile("cp.async.wait_all;");
     __syncthreads();
     asm volatile("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%%0}, [%%1];" : "=r"(word) : "r"(at));
