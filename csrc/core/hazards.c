@@ -179,6 +179,7 @@ static void describe_race(Hazards *hazards, const Launch *launch, const Detector
                        .reach = race->reach,
                        .cure = races_cure(&detector->races, race, detector->order.block_bits),
                        .lacks_wait = race->lacks_wait,
+                       .has_mbarriers = detector->has_mbarriers,
                        .address = race->address};
     facts.line = source_at(launch, facts.finding.site);
     facts.other_line = source_at(launch, facts.finding.other.site);

@@ -7,7 +7,8 @@
 
 #include "cpu/observed.h"
 
-enum { WORK_OF_TURN = 16 }; /* in a replay */
+enum { ROUNDS_BETWEEN_TESTS = 8 }; /* of an mbarrier, by a warp that sleeps in between */
+enum { WORK_OF_TURN = 16 };        /* in a replay */
 enum { SHARED_STEP = 128, POLL_NANOSECONDS = 20 * 1000 * 1000 };
 
 typedef struct {
@@ -112,6 +113,7 @@ static Block *start_block(Grid *grid) {
     block->live = block->runnable = block->unstarted = (uint32_t)((1ull << grid->block_warps) - 1);
     EACH_BIT(id, block->barriers_in_use) block->barriers[id] = (Barrier){0};
     block->barriers_in_use = block->vain_tests = 0;
+    block->mbarriers = 0;
     block->observed.serial = (uint32_t)grid->blocks_started;
     if (grid->observation) {
         grid->next_block = observed_block_index(grid->values->grid, grid->blocks_started);
@@ -154,13 +156,19 @@ static bool run_warp(Block *block, uint32_t index) {
     return false;
 }
 
-/* Gives the block a turn, then adds it to the residents or, if it has ended, to the spares. */
+/* Gives the block a turn, then adds it to the residents or, if it has ended, to the spares. In a
+ * replay the turn lasts while it only waits at an mbarrier, where no other block can help. */
 static void run_block(Grid *grid, Block *block, Residents *residents) {
     bool is_scheduled = grid->machine->options.is_scheduled;
+    unsigned patience = 0;
     for (bool yielded = false; block->runnable && !yielded; grid_watch_clock(grid)) {
         uint32_t chosen = is_scheduled ? schedule_choose_warps(grid, block) : block->runnable;
+        uint32_t vain_tests = block->vain_tests;
         yielded = is_scheduled;
         EACH_BIT(index, chosen) yielded |= grid->stopped || run_warp(block, index);
+        if (block->vain_tests != vain_tests)
+            patience = block->vain_tests > vain_tests ? ROUNDS_BETWEEN_TESTS : 0;
+        if (patience && patience-- && !grid->stopped) yielded = false;
     }
     if (block->live && !block->runnable && !grid->stopped) report_deadlock(grid, block);
     if (block->live) {

@@ -86,6 +86,7 @@ struct Block {
     uint32_t live, runnable, unstarted; /* sets of warps */
     uint32_t barriers_in_use;
     uint32_t vain_tests; /* in a replay: see mbarrier.c */
+    uint64_t mbarriers;  /* that it has set up, each as a bit that its address picks */
     Barrier barriers[CPU_BARRIERS];
     Warp warps[];
 };

@@ -3,22 +3,29 @@
 #include "cpu/observed.h"
 #include "ptx/async.h"
 
-/* In a replay, of tests by a block that have failed since any other step. */
+/* In a replay, of tests by a block that have failed since it last got anywhere: by a step at an
+ * mbarrier, a store, or a load of global memory. */
 enum { TESTS_OF_ROUND = 1 << 10, TESTS_OF_DEADLOCK = 1 << 13 };
 
 /* PTX does not say what a barrier's word holds. An arrival returns it as it was before. */
 typedef union {
     uint64_t bits;
     struct {
-        uint64_t pending : 20, expected : 20, phase : 1, is_set_up : 1;
+        uint64_t pending : 20, expected : 20, phase : 1;
+        uint64_t seal : 23; /* shows that it was set up, and has not been overwritten */
     };
 } State;
+
+static State sealed(State state) {
+    state.seal = 0;
+    state.seal = (state.bits * 0x9e3779b97f4a7c15u) >> 41 | 1;
+    return state;
+}
 
 static uint64_t initial_state(const Scalars *in) {
     State state = {0};
     state.pending = state.expected = in->a;
-    state.is_set_up = in->a != 0;
-    return state.bits;
+    return in->a && state.expected == in->a ? sealed(state).bits : 0;
 }
 
 static uint64_t pending_count(const Scalars *in) {
@@ -29,10 +36,11 @@ static uint64_t pending_count(const Scalars *in) {
 static bool arrive(State *state, uint64_t count, bool drops) {
     if (drops) state->expected -= count;
     state->pending -= count;
-    if (state->pending) return false;
-    state->pending = state->expected;
-    state->phase++;
-    return true;
+    bool is_last = !state->pending;
+    if (is_last) state->pending = state->expected;
+    state->phase ^= is_last;
+    *state = sealed(*state);
+    return is_last;
 }
 
 /* Returns the step's result, and says in `event` what it has done. */
@@ -80,13 +88,32 @@ static void tell(Warp *warp, const Op *op, unsigned lane, MbarrierEvent event) {
     observer->ops->mbarrier(observer, &event);
 }
 
-static const Op *report_deadlock(Warp *warp, const Op *op, unsigned lane, State state) {
-    tell(warp, op, lane, (MbarrierEvent){.missing = state.pending, .expected = state.expected});
+static const Op *report_deadlock(Warp *warp, const Op *op, unsigned lane, MbarrierEvent event) {
+    tell(warp, op, lane, event);
     warp->grid->observation->end = REPLAY_DEADLOCKED;
-    warp_fault(warp, op, lane, STATUS_SUCCESS,
-               "deadlock: this mbarrier's phase can never end, since no thread is left to arrive");
+    warp_fault(warp, op, lane, STATUS_SUCCESS, "deadlock: this mbarrier's phase can never end, %s",
+               event.is_broken ? "since it is not set up" : "since no thread is left to arrive");
     warp->grid->error->kind = ERROR_TIME_LIMIT;
     return NULL;
+}
+
+static uintptr_t shared_offset(const Warp *warp, const char *host) {
+    return (uintptr_t)host - (uintptr_t)warp->block->shared;
+}
+
+static uint64_t bit_of(uintptr_t offset) {
+    return (uint64_t)1 << offset / PTX_MBARRIER_BYTES % 64;
+}
+
+/* The op's slots are the address and the new state. */
+static const Op *run_set_up(Warp *warp, const Op *op, Lanes lanes) {
+    char *hosts[WARP_SIZE];
+    if (!access_resolve(warp, op, lanes, hosts)) return NULL;
+    EACH_BIT(lane, lanes) {
+        ((State *)hosts[lane])->bits = warp_get(warp, op->slots[1], lane);
+        warp->block->mbarriers |= bit_of(shared_offset(warp, hosts[lane]));
+    }
+    return op + 1;
 }
 
 /* The op's slots are its result, the address and its input. A test that fails is a poll. A replay
@@ -97,12 +124,14 @@ static const Op *run_step(Warp *warp, const Op *op, Lanes lanes) {
     Lanes failed = 0;
     if (!access_resolve(warp, op, lanes, hosts)) return NULL;
     EACH_BIT(lane, lanes) {
-        uintptr_t offset = (uintptr_t)hosts[lane] - (uintptr_t)warp->block->shared;
+        uintptr_t offset = shared_offset(warp, hosts[lane]);
         State *state = (State *)hosts[lane];
         if (offset >= warp->grid->shared_bytes)
             return warp_fault(warp, op, lane, STATUS_ILLEGAL_ADDRESS,
                               "an mbarrier must be in shared memory");
-        if (is_replay && !state->is_set_up) {
+        if (is_replay && state->bits != sealed(*state).bits) {
+            if (warp->block->mbarriers & bit_of(offset) && !(warp->strayed >> lane & 1))
+                return report_deadlock(warp, op, lane, (MbarrierEvent){.is_broken = true});
             observed_stray(warp, 1u << lane);
             warp_set(warp, op->slots[0], lane, true);
             continue;
@@ -119,7 +148,9 @@ static const Op *run_step(Warp *warp, const Op *op, Lanes lanes) {
         }
     }
     if (!is_replay || !failed || !is_hopeless(warp, failed)) return op + 1;
-    return report_deadlock(warp, op, first_lane(failed), *(State *)hosts[first_lane(failed)]);
+    State state = *(State *)hosts[first_lane(failed)];
+    return report_deadlock(warp, op, first_lane(failed),
+                           (MbarrierEvent){.missing = state.pending, .expected = state.expected});
 }
 
 static void decode_step(Decoder *decoder) {
@@ -133,7 +164,8 @@ static void decode_step(Decoder *decoder) {
     if (barrier.step == MBARRIER_INIT || barrier.step == MBARRIER_INVALIDATE) {
         Slot state = operand_temporary(decoder, ROW_64);
         emit_scalar(decoder, initial_state, SLOT_LIST(state, input));
-        return load_emit_write(decoder, place, PTX_MBARRIER_BYTES, &state, 1);
+        load_emit(decoder, run_set_up, place, PTX_MBARRIER_BYTES, 0, &state, 1);
+        return;
     }
     bool tests = barrier.step == MBARRIER_TEST || barrier.step == MBARRIER_TEST_PARITY;
     Slot result = operand_write(decoder, barrier.result, tests ? PTX_PRED : PTX_B64);

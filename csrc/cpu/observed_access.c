@@ -5,6 +5,7 @@
 
 /* In about the time of a simple op. A copy from a GPU is a call to its driver. */
 enum { WORK_OF_BUFFER = 6, WORK_OF_COPY = 2000, WORK_OF_SKIP = 64 };
+enum { WATCHED_TESTS = 128 };
 
 /* Offsets have 32 bits, so a larger buffer is served in parts. */
 #define MAX_WINDOW_BYTES ((uint64_t)1 << 31)
@@ -84,6 +85,12 @@ static bool fetch_pages(Grid *grid, const Region *region, const AccessEvent *eve
     return true;
 }
 
+/* A long wait at an mbarrier shows an observer nothing new, and would use up the budget. */
+static bool is_stale_test(const Warp *warp, const Op *op) {
+    return warp->block->vain_tests > WATCHED_TESTS && op->role == OP_LOAD &&
+           op->statement->opcode == PTX_OP_MBARRIER;
+}
+
 /* Serves those of `lanes` that are in the same window as the first, and returns them. */
 static ALWAYS_INLINE Lanes serve(Warp *warp, const Op *op, Lanes lanes) {
     Address address = access_address(warp, op, first_lane(lanes));
@@ -98,8 +105,11 @@ static ALWAYS_INLINE Lanes serve(Warp *warp, const Op *op, Lanes lanes) {
     Lanes inside = measure(warp, op, lanes, base, (uint32_t)(room - event.size), &event);
     if (!inside || (window.space != PTX_SHARED && window.space != PTX_GLOBAL)) return inside;
 
+    if (is_stale_test(warp, op)) return inside;
+
     event.space = window.space;
     event.writes = op->role != OP_LOAD;
+    if (event.writes || window.space == PTX_GLOBAL) warp->block->vain_tests = 0;
     event.buffer = window.region ? window.start : 0;
     event.base = window.region ? base : 0;
     event.memory = window.host + skipped;

@@ -74,6 +74,7 @@ typedef struct {
     const Lanes *masks;     /* for each lane that has come, here or at another instruction */
     const uint8_t *sources; /* of a shuffle, the lane that each reads; else NULL */
     Lanes absent;           /* where a warp works on a tile, the lanes that it does without */
+    Lanes dissenting;       /* those that name another tile than the first of `at` does */
     bool synchronises;      /* it is __syncwarp */
     bool is_stuck;          /* they have not met and never will: the block has deadlocked */
 } MeetingEvent;
@@ -97,9 +98,9 @@ typedef struct {
     bool brings_copies; /* the phase will last until the lane's copies are done */
     bool arrives, ends_phase;
     bool passes; /* it has seen that a phase is over */
-    /* Only if the block has deadlocked: the arrivals that the phase lacks, and all that it takes.
-     */
-    uint32_t missing, expected;
+    /* Only if the block has deadlocked: */
+    uint32_t missing, expected; /* the arrivals that the phase lacks, and all that it takes */
+    bool is_broken;             /* or else the barrier is no longer set up */
 } MbarrierEvent;
 
 typedef struct Observer Observer;

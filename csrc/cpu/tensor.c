@@ -71,6 +71,7 @@ static ALWAYS_INLINE void add_part(const Terms *a, const Terms *b, const Terms *
     memcpy(greatest, c->exponents + first, sizeof greatest);
     for (size_t step = part.from; step < part.to; step++) {
         const int32_t *theirs = b->exponents + step * part.n + part.column;
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): split has set all m x k
         int32_t own = a->exponents[part.row * part.k + step];
         SIDE_BY_SIDE(at)
             greatest[at] = own + theirs[at] > greatest[at] ? own + theirs[at] : greatest[at];

@@ -1,6 +1,7 @@
 /* ldmatrix, movmatrix, wmma.load and wmma.store. Each lane loads or stores its share of the tile's
  * lines with ordinary ops, and on the stage the elements are dealt from shares to fragments, or
  * back. */
+#include "cpu/observed.h"
 #include "cpu/stage.h"
 
 typedef struct {
@@ -67,6 +68,22 @@ static Slot read_stride(Decoder *decoder, const PtxTile *tile) {
                       operand_literal(decoder, ROW_64, tile->fragment.element_size));
 }
 
+/* The op's slots are a fragment's address and stride, which all lanes must agree on. */
+static const Op *run_agreement(Warp *warp, const Op *op, Lanes lanes) {
+    Lanes sound = lanes & ~warp->strayed, masks[WARP_SIZE];
+    if (!warp->grid->observation || !sound) return op + 1;
+    MeetingEvent event = {.at = observed_event(warp, op, sound), .masks = masks};
+    for (unsigned index = 0; index < op->inputs; index++) {
+        uint64_t first = warp_get(warp, op->slots[index], first_lane(sound));
+        EACH_BIT(lane, sound)
+            event.dissenting |= (Lanes)(warp_get(warp, op->slots[index], lane) != first) << lane;
+    }
+    memset(masks, 0xff, sizeof masks);
+    Observer *observer = observer_of(warp->grid);
+    if (event.dissenting) observer->ops->meeting(observer, &event);
+    return observed_next(warp, op + 1);
+}
+
 static Place place_of_share(Decoder *decoder, const PtxTile *tile) {
     Place place = load_place(decoder, tile->address);
     if (tile->lanes_name_lines) return place;
@@ -77,7 +94,9 @@ static Place place_of_share(Decoder *decoder, const PtxTile *tile) {
     }
     Slot line = move_resized(decoder, ROW_64, operand_literal_row(decoder, lines), PTX_U32);
     Slot start = move_resized(decoder, ROW_64, operand_literal_row(decoder, starts), PTX_U32);
-    Slot offset = form_apply(decoder, "mul.lo", PTX_S64, line, read_stride(decoder, tile));
+    Slot stride = read_stride(decoder, tile);
+    emit_op(decoder, run_agreement, 0, SLOT_LIST(place.base ? place.base : stride, stride));
+    Slot offset = form_apply(decoder, "mul.lo", PTX_S64, line, stride);
     offset = form_apply(decoder, "add", PTX_S64, offset, start);
     if (!place.base) return (Place){place.space, offset, place.offset};
     PtxType type = slot_kind(place.base) == ROW_64 ? PTX_U64 : PTX_U32;

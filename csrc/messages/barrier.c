@@ -129,8 +129,30 @@ static void say_endless_phase(Draft *draft, const BarrierFacts *facts) {
               "left are waiting too.",
               words_count(draft, facts->operand, "arrival"),
               words_number(draft, facts->other_operand));
-    draft_hint(draft, "Set it up with the number of threads that arrive in each phase. Unlike at "
-                      "__syncthreads(), one that returns early must arrive_and_drop first.");
+    if (facts->operand == facts->other_operand)
+        draft_hint(draft, "No thread has arrived in this phase. Check the parity or token that is "
+                          "waited for, and that no producer can get two phases ahead.");
+    else
+        draft_hint(draft,
+                   "Set it up with the number of threads that arrive in each phase. Unlike at "
+                   "__syncthreads(), one that returns early must arrive_and_drop first.");
+}
+
+static void say_tiles_disagree(Draft *draft, const BarrierFacts *facts) {
+    begin(draft, facts, "gives the lanes of one warp different tiles for one fragment.");
+    draft_say(draft,
+              "has another pointer or leading dimension than lane %u. The result is undefined.",
+              facts->operand);
+    draft_hint(draft, "Compute both from the warp's index alone. That is the thread's index in its "
+                      "block, counted with x fastest, divided by 32.");
+}
+
+static void say_broken_mbarrier(Draft *draft, const BarrierFacts *facts) {
+    begin(draft, facts, "uses an mbarrier that is not set up, and would hang.");
+    draft_say(draft, "finds that it was overwritten, invalidated, or set up with a count of 0.");
+    draft_hint(draft, "Look for data that shares its 8 bytes, as after a wrong offset into dynamic "
+                      "shared memory or an overrun of the array before it. Its count must be "
+                      "from 1 to 1,048,575.");
 }
 
 bool barrier_report(Findings *findings, const BarrierFacts *facts, Error *error) {
@@ -148,6 +170,8 @@ bool barrier_report(Findings *findings, const BarrierFacts *facts, Error *error)
         [MISUSE_ABSENT_SOURCE] = {"absent-source", say_absent_source},
         [MISUSE_PART_OF_WARP] = {"part-of-warp", say_part_of_warp},
         [MISUSE_ENDLESS_PHASE] = {"endless-phase", say_endless_phase},
+        [MISUSE_TILES_DISAGREE] = {"tiles-disagree", say_tiles_disagree},
+        [MISUSE_BROKEN_MBARRIER] = {"broken-mbarrier", say_broken_mbarrier},
     };
     Draft draft = {.finding = facts->finding};
     draft.finding.misuse = (MisuseSketch){.kind = kinds[facts->kind].name,

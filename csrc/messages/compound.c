@@ -21,6 +21,8 @@ static void explain_rows(Draft *draft, const FaultFacts *facts, const PtxTile *t
         replace_hint(draft, "Work out which row and column each lane should name: lanes 0 to 7 "
                             "give the rows of the first 8 x 8 matrix, 8 to 15 those of the second, "
                             "and so on.");
+    if (facts->cause == CHECK_OUTSIDE && facts->space != CHECK_SHARED)
+        replace_hint(draft, "ldmatrix reads shared memory only. Copy the tile there first.");
     if (facts->cause == CHECK_MISALIGNED)
         replace_hint(draft, "Declare the tile with __align__(16), and keep its rows, padding "
                             "included, a multiple of 16 bytes long.");
@@ -58,6 +60,9 @@ static void explain_copy(Draft *draft, const FaultFacts *facts) {
         replace_hint(draft, "Guard the copy as you would a load, also where it fetches ahead for a "
                             "later turn. Or give it a smaller source size, or 0, and it fills the "
                             "rest with zeros.");
+    if (facts->cause == CHECK_WRONG_SPACE)
+        replace_hint(draft, "An asynchronous copy goes from global to shared memory only, and "
+                            "names its target first.");
 }
 
 static void explain_mbarrier(Draft *draft, const FaultFacts *facts) {

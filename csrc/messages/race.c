@@ -95,10 +95,10 @@ static void say_why(Draft *draft, const RaceFacts *facts) {
         draft_detail(draft, "The write is volatile, which keeps it from being optimised away but "
                             "makes no thread wait.");
     if (facts->cure == CURE_WAIT && facts->lacks_wait)
-        draft_detail(draft,
-                     "The copy has not been waited for. Until then it may be under way, even "
-                     "for the thread that started it, and __syncthreads() does not wait "
-                     "for it.");
+        draft_detail(draft, "The copy has not been waited for, or only after the barrier. Until "
+                            "then it may be under way, even "
+                            "for the thread that started it, and __syncthreads() does not wait "
+                            "for it.");
     else if (facts->cure == CURE_WAIT)
         draft_detail(draft, "A wait covers only the copies of the thread that waits, and no "
                             "barrier comes between such a wait and this access.");
@@ -141,6 +141,10 @@ static void hint_barrier(Draft *draft, const RaceFacts *facts, const char *barri
     const Finding *finding = &facts->finding;
     const char *first = noun(finding->other.access), *second = noun(finding->access);
     Site from = finding->other.site, to = finding->site;
+    if (facts->has_mbarriers)
+        draft_hint(draft, "An mbarrier orders two accesses only if one comes before its thread "
+                          "arrives, and the other after a wait for that same phase. Check that "
+                          "first, if one is meant to. ");
     if (!from.line || !to.line)
         draft_hint(draft, "Put %s between the %s and the %s.", barrier, first, second);
     else if (facts->statement.line)
@@ -172,8 +176,8 @@ static void hint(Draft *draft, const RaceFacts *facts) {
         return draft_hint(
             draft, "First wait for the copy, with cp.async.wait_group, "
                    "__pipeline_wait_prior or its cuda::barrier, and see that the wait leaves "
-                   "only later copies under way. For another thread's copy, "
-                   "__syncthreads() must follow the first two.");
+                   "only later copies under way. The first two wait only for the thread's own "
+                   "copies, so put __syncthreads() after them.");
     case CURE_ATOMIC:
         draft_hint(draft, "Several threads read this element and write it back, so updates are "
                           "lost. Do both in one atomic, such as atomicAdd, atomicMax or atomicOr.");

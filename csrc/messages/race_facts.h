@@ -39,8 +39,9 @@ typedef struct {
     RaceKind kind;
     RaceReach reach;
     RaceCure cure;
-    bool lacks_wait;  /* the copy of CURE_WAIT was seen to be under way */
-    bool has_subject; /* not for a heap block of an earlier launch, or memory that is not ours */
+    bool lacks_wait;    /* the copy of CURE_WAIT was seen to be under way */
+    bool has_mbarriers; /* in the launch */
+    bool has_subject;   /* not for a heap block of an earlier launch, or memory that is not ours */
     Subject subject;
     Address address;
     bool may_be_overrun;    /* one of its instructions has reached other buffers too */
@@ -56,8 +57,10 @@ typedef enum {
     MISUSE_MASKS_DISAGREE,
     MISUSE_LANE_NEVER_COMES,
     MISUSE_ABSENT_SOURCE,
-    MISUSE_PART_OF_WARP,  /* works on a tile; its operand is the lanes that are there */
-    MISUSE_ENDLESS_PHASE, /* of an mbarrier; the arrivals that it takes, and those that it lacks */
+    MISUSE_PART_OF_WARP,   /* works on a tile; its operand is the lanes that are there */
+    MISUSE_ENDLESS_PHASE,  /* of an mbarrier; the arrivals that it takes, and those that it lacks */
+    MISUSE_TILES_DISAGREE, /* its operand is a lane that names another tile */
+    MISUSE_BROKEN_MBARRIER,
 } BarrierMisuse;
 
 typedef struct {

@@ -127,6 +127,9 @@ void misuses_meeting(Misuses *misuses, const MeetingEvent *event) {
     if (event->absent)
         note_alone(misuses, MISUSE_PART_OF_WARP,
                    party_of(at, first_lane(at->lanes), ~event->absent));
+    if (event->dissenting)
+        note_alone(misuses, MISUSE_TILES_DISAGREE,
+                   party_of(at, first_lane(event->dissenting), first_lane(at->lanes)));
     if (event->is_stuck) {
         Lanes mask = event->masks[first_lane(at->lanes)];
         misuses->is_deadlock_explained |= !is_proper || event->absent;
@@ -139,6 +142,7 @@ void misuses_meeting(Misuses *misuses, const MeetingEvent *event) {
 
 void misuses_endless_phase(Misuses *misuses, const MbarrierEvent *event) {
     Party party = party_of(&event->at, first_lane(event->at.lanes), event->expected);
+    if (event->is_broken) return note_alone(misuses, MISUSE_BROKEN_MBARRIER, party);
     note(misuses,
          (Misuse){MISUSE_ENDLESS_PHASE, party, {.operand = event->missing}, .is_certain = true});
 }

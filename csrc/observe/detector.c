@@ -319,6 +319,7 @@ void detector_mbarrier(Detector *detector, DetectedBlock *block, const MbarrierE
     WarpOrder *warp = &block->order->warps[event->at.warp];
     unsigned lane = first_lane(event->at.lanes);
     settle_guesses(detector, block, event->at.warp, event->at.lanes);
+    detector->has_mbarriers = true;
     if (event->brings_copies) copies_hand_over(detector, block, event);
     if (event->arrives) order_reach_phase(order, warp, lane, event->barrier);
     if (event->ends_phase) order_end_phase(order, warp, event->barrier);

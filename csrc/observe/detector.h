@@ -106,6 +106,7 @@ typedef struct {
 
     ObservedLaunch launch;
     bool has_cas, has_fences; /* the second also stands for named barriers */
+    bool has_mbarriers;       /* a thread has used one */
     bool has_look_back;       /* see LibraryConflict */
     unsigned thread_bits, part_shift;
     Order order;

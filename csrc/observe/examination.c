@@ -90,7 +90,8 @@ static void copies(Observer *observer, const CopiesEvent *event) {
 
 static void mbarrier(Observer *observer, const MbarrierEvent *event) {
     DetectedBlock *part = detected(observer, event->at.block);
-    if (event->missing) misuses_endless_phase(&examination_of(observer)->misuses, event);
+    if (event->missing || event->is_broken)
+        misuses_endless_phase(&examination_of(observer)->misuses, event);
     if (part) detector_mbarrier(detector_of(observer), part, event);
 }
 

@@ -112,7 +112,7 @@ static Flow flow_of(Function *function, Definition *definition) {
     uint32_t bits = 8 * (uint32_t)ptx_type_size(type);
     if (ptx_type_is_float(type) || (bits != 32 && bits != 64)) return FLOW_NUMBER;
     if (step->access && step->access->kind != ACCESS_PLAIN) return FLOW_NUMBER;
-    if (bits == 32 && shared_addresses_cross(function, step)) {
+    if (bits == 32 && step->access && shared_addresses_cross(function, step)) {
         definition->word = calls_word(function, step, 0);
         if (function->roots[step->access->base->variable->index]) return FLOW_NUMBER;
         return step->call ? FLOW_RESULT : FLOW_PARAMETER;

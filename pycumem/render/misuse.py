@@ -28,6 +28,8 @@ _OUTCOMES = {
     "different-barriers": "missing: one __syncthreads() that every thread of the block reaches",
     "deadlock": "the barrier never completes, so the kernel hangs",
     "endless-phase": "too few threads arrive, so the kernel hangs",
+    "broken-mbarrier": "the barrier is not set up, so the kernel hangs",
+    "tiles-disagree": "missing: one pointer and leading dimension for the whole warp",
     "lane-never-comes": "the mask names a lane that never comes, so the kernel hangs",
     "counts-disagree": "missing: one count that all who use this barrier agree on",
     "odd-count": "a barrier counts whole warps, of 32 threads each",

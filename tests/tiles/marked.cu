@@ -241,6 +241,12 @@ KERNEL(half_a_warp) /* 20 lanes */ {
     c[I] = total(left);
 }
 
+KERNEL(half_warps_name_two_tiles) /* another pointer or leading dimension than lane 0 */ {
+    Left left;
+    load_matrix_sync(left, a + T / 16 * 256, 16); // barrier-misuse
+    c[I] = total(left);
+}
+
 // cp.async
 
 KERNEL(zero_fill_reads_only_its_size) { //= 368
@@ -383,6 +389,13 @@ KERNEL(threads_copy_the_same) { //= 448
     c[I] = tile[T % 8];
 }
 
+KERNEL(copy_from_shared_memory) /* from global to shared memory only */ {
+    TILE(tile, 1024);
+    fill(tile, 1024);
+    COPY(tile + 8 * T, tile + 512 + 8 * T); // wild-pointer
+    WAIT_ALL();
+}
+
 // mbarrier
 
 KERNEL(copies_arrive_at_a_barrier) { //= 4032
@@ -427,7 +440,7 @@ KERNEL(producer_and_consumer) { //= 960
     }
 }
 
-KERNEL(write_after_the_arrival) {
+KERNEL(write_after_the_arrival) /* before its thread arrives */ {
     __shared__ float box[64];
     __shared__ Gate gate;
     box[T] = 0;

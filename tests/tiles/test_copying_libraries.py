@@ -16,10 +16,10 @@ def module():
         return device.compile(TEXT, filename="libraries.cu")
 
 
-def launch(device, kernel):
+def launch(device, kernel, layers=1):
     assert "cp.async" in kernel.ptx
     out = device.empty(1024, "i4")
-    kernel[2, 64](device.array(np.arange(1024, dtype="i4")), out)
+    kernel[(2, layers), 64](device.array(np.arange(1024, dtype="i4")), out)
     return out.to_numpy()
 
 
@@ -37,7 +37,7 @@ def test_a_stage_that_is_released_before_it_is_read_races(device, module):
 
 def test_a_barrier_that_expects_too_many_is_a_deadlock(device, module):
     with pytest.raises(cm.TimeLimitError, match="deadlock"):
-        launch(device, module.barrier_expects_too_many)
+        launch(device, module.barrier_expects_too_many, layers=500)
     (misuse,) = device.findings
     assert (misuse.kind, misuse.source) == ("barrier-misuse", "barrier.arrive_and_wait();")
     assert "expects 67 arrivals and lacks 3" in str(misuse)
