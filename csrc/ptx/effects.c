@@ -144,6 +144,7 @@ static bool read_modifiers(const PtxStatement *statement, PtxAccess *access) {
 bool ptx_access(const PtxStatement *statement, PtxAccess *access) {
     if (statement->operands.count < 2 || !read_modifiers(statement, access)) return false;
     bool loads = ptx_has_result(statement);
+    if (!loads && ptx_effect(statement) == PTX_EFFECT_LOAD) return false;
     const PtxOperand *address = &statement->operands.items[loads ? 1 : 0];
     const PtxOperand *values = &statement->operands.items[loads ? 0 : 1];
     bool is_vector = values->kind == PTX_VECTOR;

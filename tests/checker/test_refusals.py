@@ -38,6 +38,7 @@ REFUSED = {
     "mbarrier.arrive.expect_tx.shared.b64 _, [tile], 16;": None,
     "fence.proxy.tensormap::generic.acquire.gpu [a], 128;": None,
     "ld.shared::cluster.u32 r0, [r1];": "memory access",
+    "ld.global.u32 [a], r0;": "memory access",
     "ld.global.v4.u64 {a, a, a, a}, [a];": "memory access",
 }
 ACCEPTED = [
