@@ -1,6 +1,4 @@
 /* Naming an instruction that the executor does not run, and the GPU that it takes. */
-#include <stdio.h>
-
 #include "cpu/decoder.h"
 
 /* What sm_80 lacks. A row holds for the instructions of one of its `names` that have one of its
@@ -35,11 +33,7 @@ static const char *later_target(const Decoder *decoder) {
 void refusal_name(Decoder *decoder) {
     const char *target = later_target(decoder);
     char spelling[160];
-    size_t length = (size_t)snprintf(spelling, sizeof spelling, "%s", decoder->statement->name);
-    VEC_EACH(modifier, &decoder->statement->modifiers)
-        if (length < sizeof spelling)
-            length +=
-                (size_t)snprintf(spelling + length, sizeof spelling - length, ".%s", *modifier);
+    ptx_spell(decoder->statement, spelling, sizeof spelling);
     if (target)
         decode_unsupported(decoder, "the instruction '%s', which needs %s", spelling, target);
     else

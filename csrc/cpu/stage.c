@@ -45,20 +45,15 @@ static const Op *run_compute(Warp *warp, const Op *op, Lanes lanes) {
 }
 
 void *stage_plan(Decoder *decoder, size_t size) {
-    const PtxStatement *statement = decoder->statement;
-    Text spelling = {0};
-    text_add(&spelling, statement->name);
-    VEC_EACH(modifier, &statement->modifiers) text_format(&spelling, ".%s", *modifier);
-    size_t length = spelling.length;
-    void *plan = spelling.failed ? NULL : map_get(&decoder->plans, text_string(&spelling), length);
-    if (!plan && !spelling.failed) {
-        const char *key = arena_string(&decoder->arena, text_string(&spelling), length);
-        plan = arena_alloc(&decoder->program->plans, 1, size);
-        if (!key || !plan || !map_put(&decoder->plans, key, length, plan)) plan = NULL;
-    }
-    text_free(&spelling);
-    decode_check_memory(decoder, plan);
-    return plan;
+    size_t length = ptx_spell(decoder->statement, NULL, 0);
+    char *spelling = decode_allocate(decoder, length + 1, 1);
+    if (!spelling) return NULL;
+    ptx_spell(decoder->statement, spelling, length + 1);
+    void *plan = map_get(&decoder->plans, spelling, length);
+    if (plan) return plan;
+    plan = arena_alloc(&decoder->program->plans, 1, size);
+    bool is_kept = plan && map_put(&decoder->plans, spelling, length, plan);
+    return decode_check_memory(decoder, is_kept) ? plan : NULL;
 }
 
 uint16_t stage_position(const PtxFragment *fragment, uint32_t number) {

@@ -246,6 +246,8 @@ PtxVariable *ptx_variable(const PtxModule *module, const char *name);
 bool ptx_is_read_only(const PtxVariable *variable);
 bool ptx_is_string_literal(const PtxVariable *variable);
 bool ptx_has_modifier(const PtxStatement *statement, const char *modifier);
+/* Writes its name and modifiers as snprintf would, and returns their whole length. */
+size_t ptx_spell(const PtxStatement *statement, char *buffer, size_t size);
 bool ptx_is_among(const char *word, const char *const *words); /* which end with NULL */
 /* Whether it is in brackets, and is a register, a variable or a number, plus a constant. */
 bool ptx_is_plain_address(const PtxOperand *operand);

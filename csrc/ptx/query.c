@@ -39,6 +39,15 @@ bool ptx_has_modifier(const PtxStatement *statement, const char *modifier) {
     return false;
 }
 
+size_t ptx_spell(const PtxStatement *statement, char *buffer, size_t size) {
+    size_t length = (size_t)snprintf(buffer, size, "%s", statement->name);
+    VEC_EACH(modifier, &statement->modifiers) {
+        if (length < size) snprintf(buffer + length, size - length, ".%s", *modifier);
+        length += 1 + strlen(*modifier);
+    }
+    return length;
+}
+
 bool ptx_is_among(const char *word, const char *const *words) {
     while (*words && strcmp(*words, word) != 0) words++;
     return *words != NULL;

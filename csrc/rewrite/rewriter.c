@@ -13,12 +13,11 @@ void rewriter_refuse(Rewriter *rewriter, const PtxStatement *statement, const ch
 }
 
 void rewriter_refuse_instruction(Rewriter *rewriter, const PtxStatement *statement) {
-    const char *spelling = statement->name;
-    VEC_EACH(modifier, &statement->modifiers)
-        spelling = rewriter_format(rewriter, "%.160s.%.40s", spelling, *modifier);
+    char spelling[200];
+    ptx_spell(statement, spelling, sizeof spelling);
     rewriter_refuse(
         rewriter, statement,
-        rewriter_format(rewriter, "the instruction '%.200s', which may touch memory", spelling));
+        rewriter_format(rewriter, "the instruction '%s', which may touch memory", spelling));
 }
 
 void rewriter_need(Rewriter *rewriter, bool has_memory) {
