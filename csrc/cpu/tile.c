@@ -71,7 +71,7 @@ static Slot read_stride(Decoder *decoder, const PtxTile *tile) {
 /* The op's slots are a fragment's address and stride, which all lanes must agree on. */
 static const Op *run_agreement(Warp *warp, const Op *op, Lanes lanes) {
     Lanes sound = lanes & ~warp->strayed, masks[WARP_SIZE];
-    if (!warp->grid->observation || !sound) return op + 1;
+    if (!sound) return op + 1;
     MeetingEvent event = {.at = observed_event(warp, op, sound), .masks = masks};
     for (unsigned index = 0; index < op->inputs; index++) {
         uint64_t first = warp_get(warp, op->slots[index], first_lane(sound));
@@ -95,7 +95,8 @@ static Place place_of_share(Decoder *decoder, const PtxTile *tile) {
     Slot line = move_resized(decoder, ROW_64, operand_literal_row(decoder, lines), PTX_U32);
     Slot start = move_resized(decoder, ROW_64, operand_literal_row(decoder, starts), PTX_U32);
     Slot stride = read_stride(decoder, tile);
-    emit_op(decoder, run_agreement, 0, SLOT_LIST(place.base ? place.base : stride, stride));
+    if (module_is_replayed(decoder->module))
+        emit_op(decoder, run_agreement, 0, SLOT_LIST(place.base ? place.base : stride, stride));
     Slot offset = form_apply(decoder, "mul.lo", PTX_S64, line, stride);
     offset = form_apply(decoder, "add", PTX_S64, offset, start);
     if (!place.base) return (Place){place.space, offset, place.offset};
