@@ -6,6 +6,7 @@
 
 #include "checker/bind.h"
 #include "messages/fault.h"
+#include "ptx/effects.h"
 
 enum { MAX_ASSERTION_BYTES = 300 };
 
@@ -62,11 +63,14 @@ static FaultFacts common_facts(const CheckedLaunch *run, const Fault *fault) {
     CheckAccess access = {fault->detail.access};
     bool may_end =
         access.size && fault->cause != CHECK_UNWRITTEN && fault->count >= CHECK_MAX_FAULTS / 2;
-    return (FaultFacts){.finding = outline(run, fault, access),
+    const PtxStatement *instruction = instruction_of(run, access);
+    Finding finding = outline(run, fault, access);
+    finding.was_skipped = instruction && ptx_effect(instruction) == PTX_EFFECT_MBARRIER;
+    return (FaultFacts){.finding = finding,
                         .whole_program = run->checker->device->whole_program,
                         .cause = fault->cause,
                         .access = access,
-                        .instruction = instruction_of(run, access),
+                        .instruction = instruction,
                         .line = program_source_line(run->launch->kernel->entry->program,
                                                     fault->place.file, fault->place.line),
                         .launch = writes_launch_facts(run->launch),

@@ -66,7 +66,6 @@ static void explain_copy(Draft *draft, const FaultFacts *facts) {
 }
 
 static void explain_mbarrier(Draft *draft, const FaultFacts *facts) {
-    draft->finding.was_skipped = true;
     draft_detail(draft, "That is an mbarrier, such as a cuda::barrier, and the thread was ended.");
     if (facts->cause == CHECK_UNWRITTEN)
         replace_hint(draft, "Let one thread set the barrier up, with init or mbarrier.init, and "
