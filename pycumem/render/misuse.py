@@ -29,7 +29,6 @@ _OUTCOMES = {
     "deadlock": "the barrier never completes, so the kernel hangs",
     "endless-phase": "too few threads arrive, so the kernel hangs",
     "broken-mbarrier": "the barrier is not set up, so the kernel hangs",
-    "tiles-disagree": "missing: one pointer and leading dimension for the whole warp",
     "lane-never-comes": "the mask names a lane that never comes, so the kernel hangs",
     "counts-disagree": "missing: one count that all who use this barrier agree on",
     "odd-count": "a barrier counts whole warps, of 32 threads each",
@@ -41,6 +40,8 @@ def draw_misuse(finding: object) -> Picture | None:
     kind = field(finding, "_misuse")
     if own and kind == "part-of-warp":
         return _draw_part(field(finding, "_operands")[0])
+    if own and kind == "tiles-disagree":
+        return _draw_dissent(field(finding, "_lanes")[0], field(finding, "_operands")[0])
     if own and kind in ("mask-lacks-caller", "masks-disagree", "absent-source"):
         return _draw_lanes(kind, own, field(finding, "_lanes"), field(finding, "_operands"))
     if own and (kind or (other and other.place)):
@@ -54,10 +55,11 @@ def _draw_waits(kind: str | None, own: Half, other: Half | None, counts: list[in
     deeds = ["waits here", "waits here"]
     if is_counted := kind in ("counts-disagree", "odd-count"):
         deeds = [f"waits for {f'{n:,} threads' if n else 'the whole block'}" for n in counts]
+    others_stay_away = not is_counted and kind != "broken-mbarrier"
     for side, half in sorted(enumerate(halves), key=lambda each: each[1].line):
         text = ": ".join(filter(None, [half.place, deeds[side]]))
-        box = tracks.step(side, CULPRIT, text, half.source, stay=not is_counted)
-        if not is_counted:
+        box = tracks.step(side, CULPRIT, text, half.source, stay=others_stay_away)
+        if others_stay_away:
             tracks.absence(1 - side, box, "does not come here" if other else "do not all come here")
     outcome = _OUTCOMES.get(kind or "", "the two do not meet")
     tracks.bar(MISSING, outcome, STRONG)
@@ -91,6 +93,14 @@ def _draw_part(present: int) -> Picture:
         canvas, present, " of those that come", (None, f"{present:032b}"[::-1].find("0")), caption
     )
     canvas.legend([(GOOD, "there"), (EMPTY, "not there"), (FAULT, "the first that is missing")])
+    return canvas.finish(f"{caption}.")
+
+
+def _draw_dissent(lane: int, first: int) -> Picture:
+    canvas = Canvas()
+    caption = f"lane {lane} names another tile than lane {first}"
+    _draw_mask(canvas, 2**_LANES - 1, " of those that must agree", (None, lane), caption)
+    canvas.legend([(GOOD, "must name one tile"), (FAULT, "the first that names another")])
     return canvas.finish(f"{caption}.")
 
 

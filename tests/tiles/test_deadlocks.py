@@ -51,6 +51,7 @@ def test_a_launch_that_would_hang_is_refused_with_the_cause(device, body, count,
     assert misuse.kind == "barrier-misuse"
     assert words in str(misuse)
     assert "hangs" in misuse._repr_html_()
+    assert ("do not all come here" in misuse._repr_html_()) == ("never ends" in misuse.message)
 
 
 @pytest.mark.parametrize(

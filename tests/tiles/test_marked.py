@@ -65,3 +65,9 @@ def test_a_part_of_a_warp_is_drawn(device):
     launch(device, "half_a_warp")
     (finding,) = device.findings
     assert "only 20 of the 32 lanes come" in finding._repr_html_()
+
+
+def test_a_lane_that_names_another_tile_is_drawn(device):
+    launch(device, "half_warps_name_two_tiles")
+    (finding,) = device.findings
+    assert "lane 16 names another tile than lane 0" in finding._repr_html_()
