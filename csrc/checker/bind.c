@@ -155,6 +155,21 @@ static bool make_room(Checker *checker, size_t objects, Error *error) {
     return pool_reserve(&checker->pool, &checker->staging.on_device, 2 * bytes, error);
 }
 
+/* A twin that looks pointers up may reach any allocation. */
+static bool follow_tracks(CheckedLaunch *run, Error *error) {
+    Checker *checker = run->checker;
+    tracks_begin(&checker->tracker);
+    if (!run->twin->leaves_tracks) return true;
+    staging_launch(&checker->staging)->leaves_tracks = true;
+    VEC_EACH(binding, &checker->staging.bindings)
+        if (!tracks_follow(&checker->tracker, run->launch, binding->span.allocation, error))
+            return false;
+    Allocation *live = run->needs_table ? checker->device->ledger.oldest : NULL;
+    for (; live; live = live->newer)
+        if (!tracks_follow(&checker->tracker, run->launch, live, error)) return false;
+    return true;
+}
+
 /* Two arguments may share an allocation, so all are reviewed before any is described. */
 bool bind_objects(CheckedLaunch *run, Error *error) {
     Checker *checker = run->checker;
@@ -173,6 +188,7 @@ bool bind_objects(CheckedLaunch *run, Error *error) {
     for (size_t i = 0; run->needs_table && i < checker->table.foreign.count; i++)
         checker->staging.bindings.items[checker->staging.bindings.count++] =
             (Binding){.span = allocation_span(checker->table.foreign.items[i])};
+    if (!follow_tracks(run, error)) return false;
     checker->staging.staged.count =
         sizeof(CheckLaunch) + checker->staging.bindings.count * sizeof(CheckObject);
     for (uint32_t id = 0; id < checker->staging.bindings.count; id++)

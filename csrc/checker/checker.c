@@ -1,20 +1,14 @@
 /* Opening and closing the checker, and what comes and goes in between: allocations and modules. */
 #include "checker/checker.h"
 
-#include <sys/mman.h>
-
 #include "checker/parts.h"
 
 enum { PAGE_BYTES = 64 << 10 }; /* a multiple of any host's */
 
 /* A GPU that cannot map host memory has its report read after every launch instead. */
 static bool map_attention(Checker *checker, Error *error) {
-    void *page = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED) return error_no_memory(error);
-    bool is_mapped = DEVICE_CALL(checker->device, error, map, page, PAGE_BYTES);
-    if (is_mapped) checker->attention = page;
-    if (!is_mapped) munmap(page, PAGE_BYTES);
-    return is_mapped || error->kind == ERROR_UNSUPPORTED;
+    checker->attention = pool_map_host(&checker->pool, PAGE_BYTES, error);
+    return checker->attention || error->kind == ERROR_UNSUPPORTED;
 }
 
 /* The first chunk of the pool is taken now, so that it does not come between the user's blocks. */
@@ -28,6 +22,7 @@ Checker *checker_open(Device *device, Error *error) {
                          .pool = {.device = device},
                          .shadows = {.device = device, .pool = &checker->pool},
                          .scanner = {.shadows = &checker->shadows},
+                         .tracker = {.shadows = &checker->shadows},
                          .table = {.shadows = &checker->shadows},
                          .heap = {.device = device, .pool = &checker->pool},
                          .twins = {.device = device, .heap = &checker->heap}};
@@ -44,13 +39,10 @@ void checker_report_leaks(Checker *checker) {
 
 /* Memory that is lent to another library outlives the checker. */
 void checker_close(Checker *checker) {
-    Backend *backend = checker->device->backend;
     for (Allocation *live = checker->device->ledger.oldest; live; live = live->newer)
         checker_freed(checker, live);
-    if (checker->attention) {
-        backend->ops->unmap(backend, (void *)checker->attention, PAGE_BYTES);
-        munmap((void *)checker->attention, PAGE_BYTES);
-    }
+    pool_unmap_host(&checker->pool, (void *)checker->attention, PAGE_BYTES);
+    tracks_close(&checker->tracker);
     pool_close(&checker->pool);
     if (checker->twins.runtime) ptx_free(checker->twins.runtime);
     table_free(&checker->table);

@@ -18,6 +18,8 @@ void checker_freed(Checker *checker, Allocation *allocation);
 bool checker_wrote(Checker *checker, Span span, EventKind call, Site site, Error *error);
 bool checker_read(Checker *checker, Span span, Site site, Error *error);
 bool checker_copied(Checker *checker, Span target, Span source, Site site, Error *error);
+/* The host's own code has written managed memory. */
+bool checker_host_wrote(Checker *checker, Span span, Error *error);
 /* Another library may write these bytes unseen, so they count as written. */
 bool checker_lent(Checker *checker, Span span, Error *error);
 

@@ -9,6 +9,10 @@ bool checker_wrote(Checker *checker, Span span, EventKind call, Site site, Error
     return shadow_set(&checker->shadows, span, true, error);
 }
 
+bool checker_host_wrote(Checker *checker, Span span, Error *error) {
+    return shadow_set(&checker->shadows, span, true, error);
+}
+
 bool checker_lent(Checker *checker, Span span, Error *error) {
     shadow_of(span.allocation)->is_lent = true;
     return shadow_set(&checker->shadows, span, true, error);

@@ -147,6 +147,7 @@ static bool collect(CheckedLaunch *run, Error *error) {
         ((!checker->attention || *checker->attention) &&
          !DEVICE_CALL(device, error, read, summary, report, sizeof *summary)))
         return false;
+    tracks_collect(&checker->tracker, run->launch->footprint);
     if (!structs_finish(run, error)) return false;
     if (run->trace && !trace_collect(run, error)) return false;
     if (summary->has_news && (!output_collect(run, error) || !faults_report(run, error)))
@@ -165,7 +166,8 @@ static bool execute(CheckedLaunch *run, LaunchShape shape, Error *error) {
                              checker->staging.arguments.count, NULL};
     checker->is_report_clean = false;
     if (DEVICE_CALL(checker->device, error, launch, &request))
-        return device_synchronize(checker->device, 0, error) && collect(run, error);
+        return tracks_enqueue(&checker->tracker, error) &&
+               device_synchronize(checker->device, 0, error) && collect(run, error);
     Error ignored;
     if (error->kind == ERROR_TIME_LIMIT || error->kind == ERROR_INTERRUPTED) collect(run, &ignored);
     return false;

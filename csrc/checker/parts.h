@@ -6,6 +6,7 @@
 #include "checker/scan.h"
 #include "checker/staging.h"
 #include "checker/table.h"
+#include "checker/tracks.h"
 #include "checker/twin.h"
 
 struct Checker {
@@ -13,6 +14,7 @@ struct Checker {
     Pool pool;
     Shadows shadows;
     Scanner scanner;
+    Tracker tracker;
     Table table;
     HeapBooks heap;
     TwinMaker twins;

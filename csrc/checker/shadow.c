@@ -188,6 +188,7 @@ void shadow_detach(Shadows *shadows, Allocation *allocation) {
     Shadow *shadow = shadow_of(allocation);
     note_changed(shadows, allocation);
     pool_release(shadows->pool, &shadow->cells);
+    pool_release(shadows->pool, &shadow->tracks);
     writes_clear(&shadow->writes);
     free(shadow);
     allocation->checked = NULL;

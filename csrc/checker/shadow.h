@@ -19,6 +19,8 @@ typedef struct {
     uint32_t launches_to_wait, next_wait;
     size_t bytes_since_scan; /* that the host's calls have covered */
     LastWrites writes;
+    DeviceBlock tracks;   /* see tracks.c, */
+    uint64_t followed_in; /* whose latest launch this is */
 } Shadow;
 
 /* What all of a device's shadows share. */

@@ -2,6 +2,8 @@
  * changed. */
 #include "checker/table.h"
 
+#include "checker/tracks.h"
+
 bool table_add_foreign(Table *table, Allocation *allocation, Error *error) {
     return VEC_PUSH(&table->foreign, allocation) || error_no_memory(error);
 }
@@ -32,6 +34,7 @@ bool table_describe(Table *table, Span span, bool is_closed, CheckObject *object
     if (object->is_freed) return true;
     if (!is_closed && !is_constant) object->bounds.end = span.start + span.size;
     if (!allocation || is_constant) return true;
+    object->tracks = tracks_of(allocation);
     object->holds_structs = shadow_of(allocation)->holds_structs;
     return shadow_cells(table->shadows, allocation, &object->bounds.cells, error);
 }

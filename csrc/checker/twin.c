@@ -85,7 +85,8 @@ static bool rewrite(TwinMaker *maker, const Kernel *kernel, Twin *twin, Error *e
                             register_limit(kernel, twin->threads),
                             twin->spills,
                             size_local,
-                            entry};
+                            entry,
+                            twin->leaves_tracks};
     return check_rewrite(&request, &twin->code, error);
 }
 
@@ -176,7 +177,8 @@ static bool load(TwinMaker *maker, const Kernel *kernel, Twin *twin, Error *erro
                        &twin->functions);
 }
 
-static Twin *make_twin(TwinMaker *maker, const Launch *launch, bool spills, Error *error) {
+static Twin *make_twin(TwinMaker *maker, const Launch *launch, bool spills, bool leaves_tracks,
+                       Error *error) {
     const Kernel *kernel = launch->kernel;
     Twin *twin = calloc(1, sizeof *twin);
     if (!twin) {
@@ -185,6 +187,7 @@ static Twin *make_twin(TwinMaker *maker, const Launch *launch, bool spills, Erro
     }
     twin->first_place = kernel->uses_heap ? (uint32_t)maker->heap->places.count : 0;
     twin->spills = spills;
+    twin->leaves_tracks = leaves_tracks;
     twin->threads = threads_to_serve(launch);
     if (rewrite(maker, kernel, twin, error) && find_variables(kernel->module, twin, error) &&
         find_pointees(kernel->entry, twin, error) && find_contents(kernel->entry, twin, error) &&
@@ -204,17 +207,43 @@ SharedLayout twin_shared_layout(const Twin *twin, uint32_t dynamic_bytes) {
     return (SharedLayout){used, (uint32_t)round_up(used, 16), (uint32_t)round_up(used, 64) / 4};
 }
 
+static bool is_given_host_memory(const Launch *launch) {
+    const Kernel *kernel = launch->kernel;
+    size_t size = kernel->entry->function->parameter_bytes;
+    for (size_t at = 0; at + sizeof(Address) <= size; at += sizeof(Address)) {
+        Address word;
+        memcpy(&word, launch->arguments + at, sizeof word);
+        if (footprint_wants(launch->footprint, ledger_find(&kernel->module->device->ledger, word)))
+            return true;
+    }
+    return false;
+}
+
+/* What a kernel reaches by name, or by pointers that it loads, is known once it has a twin. */
+static bool needs_tracks(const Launch *launch) {
+    const Footprint *footprint = launch->footprint;
+    const Twin *twin = launch->kernel->checked;
+    if (!footprint) return false;
+    if (footprint->wants_device_memory || is_given_host_memory(launch)) return true;
+    for (size_t id = 0; twin && id < twin->code.objects.count; id++)
+        if (footprint_wants(footprint, twin->variables[id])) return true;
+    return twin && twin->code.searches && footprint->has_host_memory;
+}
+
 const Twin *twin_for(TwinMaker *maker, const Launch *launch, Error *error) {
     Kernel *kernel = launch->kernel;
-    if (!kernel->checked && !(kernel->checked = make_twin(maker, launch, false, error)))
+    if (!kernel->checked &&
+        !(kernel->checked = make_twin(maker, launch, false, needs_tracks(launch), error)))
         return NULL;
+    bool leaves_tracks = needs_tracks(launch);
     SharedLayout layout = twin_shared_layout(kernel->checked, launch->shape.shared_bytes);
     bool spills = layout.cells + layout.cell_bytes > maker->device->info.max_shared_bytes;
     uint64_t threads = dim3_volume(launch->shape.block);
     if (threads > kernel->plain.max_threads) threads = kernel->plain.max_threads;
     Twin *first = kernel->checked, **twin = &first;
-    while (*twin && ((*twin)->spills != spills || (*twin)->threads < threads))
+    while (*twin && ((*twin)->spills != spills || (*twin)->threads < threads ||
+                     (*twin)->leaves_tracks < leaves_tracks))
         twin = &(*twin)->next;
-    if (!*twin) *twin = make_twin(maker, launch, spills, error);
+    if (!*twin) *twin = make_twin(maker, launch, spills, leaves_tracks, error);
     return *twin;
 }

@@ -22,9 +22,10 @@ typedef struct Twin {
     bool has_carried_nothing; /* its last launch stored no unwritten bytes in global memory */
     Address functions;
     uint32_t first_place;
-    uint32_t threads;  /* of the largest block that it is for */
-    bool spills;       /* it is for launches whose shared memory leaves no room for its cells */
-    struct Twin *next; /* of the same kernel, for launches that this one does not suit */
+    uint32_t threads;   /* of the largest block that it is for */
+    bool spills;        /* it is for launches whose shared memory leaves no room for its cells */
+    bool leaves_tracks; /* it is for launches whose footprint is wanted */
+    struct Twin *next;  /* of the same kernel, for launches that this one does not suit */
 } Twin;
 
 /* What making any twin takes. */

@@ -23,6 +23,7 @@ static const struct {
     [FINDING_API_ERROR] = {"api-error", false},
     [FINDING_DATA_RACE] = {"data-race", false},
     [FINDING_BARRIER_MISUSE] = {"barrier-misuse", false},
+    [FINDING_MISSING_SYNC] = {"missing-sync", false},
 };
 
 static void write_size(Text *json, const char *key, uint64_t value) {

@@ -18,6 +18,7 @@ typedef enum {
     FINDING_API_ERROR,
     FINDING_DATA_RACE,
     FINDING_BARRIER_MISUSE,
+    FINDING_MISSING_SYNC,
 } FindingKind;
 
 /* The mistake behind a finding, where its hint has told it. With the fields after it, it
@@ -37,7 +38,7 @@ typedef struct {
     uint32_t before, after;
 } BarrierLines;
 
-/* The second party to a race or to a misused barrier. */
+/* The second party to a race, a misused barrier or a missing wait. */
 typedef struct {
     Site site;
     const char *source, *access;

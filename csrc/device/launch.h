@@ -2,6 +2,7 @@
 #ifndef DEVICE_LAUNCH_H
 #define DEVICE_LAUNCH_H
 
+#include "device/footprint.h"
 #include "device/module.h"
 
 /* Where a pointer argument came from. Without an allocation it is a raw pointer, or no pointer. */
@@ -42,7 +43,8 @@ typedef struct {
     LaunchBuffer *buffers; /* one for each parameter, or NULL if all pointers are raw */
     Site site;
     LaunchSpellings spellings; /* of the first arguments, or of none */
-    LaunchUses *uses; /* NULL, or where the checker is to list them, each allocation once */
+    LaunchUses *uses;     /* NULL, or where the checker is to list them, each allocation once */
+    Footprint *footprint; /* NULL, or where it is to add the bytes that the kernel reaches */
 } Launch;
 
 /* Adds to `launch->uses`, if they are wanted. */

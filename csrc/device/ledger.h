@@ -63,6 +63,7 @@ typedef struct Allocation {
     bool registered;          /* host memory that the caller owns, and has only made reachable */
     VEC(Leftover) leftovers;
     void *checked;                    /* the checker's */
+    void *pending, *guard;            /* a whole program's: see cudart/runtime/ */
     struct Allocation *older, *newer; /* among the live */
     size_t references;
 } Allocation;

@@ -196,6 +196,17 @@ const char *slow_path_ask(Function *function, const Step *step, const Access *ac
                           const char *judge, const char *facts);
 void slow_path_access(Function *function, const Step *step);
 
+/* cell_bits.c: which bits of the cells stand for which bytes. `address` is `bits` wide. */
+uint32_t cell_bits_of(uint32_t bytes); /* in a run of cells, for a bit for each byte */
+const char *cell_bits_low(Function *function, const char *address, uint32_t bits, int mask);
+/* A register with `pattern` moved to where `address` is among its aligned four cells. */
+const char *cell_bits_at(Function *function, const char *address, uint32_t bits, uint32_t pattern);
+
+/* tracks.c: marks the bytes of a group that has passed its test. `object` holds the address of its
+ * CheckObject, and `is_due` is NULL or a predicate. */
+void tracks_leave(Function *function, const Group *group, const char *anchor, const char *object,
+                  const char *is_due);
+
 /* fast_path.c: goes on if all of a segment's accesses are fine, and otherwise to `slow`. */
 void fast_path_test(Function *function, Segment *segment, const char *slow);
 

@@ -14,6 +14,7 @@ typedef struct {
     const char *anchor; /* `bits` wide, in the space of `cells` */
     const char *cells;  /* NULL if it can have none */
     const char *space;  /* of the cells, as a modifier */
+    const char *object; /* the address of its CheckObject, if the origin is dynamic */
     const char *is_due; /* a predicate, if the group is a copy's source that may go unread */
     uint32_t bits;
     bool may_lack_cells; /* `cells` may be 0 at run time */
@@ -122,6 +123,7 @@ static void test_dynamic(Test *test, Subject *subject) {
         values_bounds_of(function, companions_origin(function, subject->group->anchor.origin));
     const char *begin = emit_temporary(function, 64), *end = emit_temporary(function, 64);
     emit(function, "ld.global.v2.u64 {%s, %s}, [%s]", begin, end, bounds);
+    subject->object = bounds;
     subject->cells =
         emit_value(function, 64, "ld.global.u", "[%s+%zu]", bounds, offsetof(CheckBounds, cells));
     subject->may_lack_cells = true;
@@ -193,23 +195,11 @@ static const char *cell_at(Function *function, const Subject *subject, const cha
     return emit_value(function, subject->bits, "add.s", "%s, %s", subject->cells, word);
 }
 
-static const char *low_bits_of(Function *function, const Subject *subject, const char *address,
-                               int mask) {
-    if (subject->bits == 64) address = emit_value(function, 32, "cvt.u32.u64", "%s", address);
-    return emit_value(function, 32, "and.b", "%s, %d", address, mask);
-}
-
-/* The bits that stand for these bytes in a run of cells. */
-static uint32_t spread(uint32_t bytes) {
-    bytes = (bytes | bytes << 8) & 0x00ff00ff;
-    return (bytes | bytes << 4) & 0x0f0f0f0f;
-}
-
 /* Accesses of whole words have their cells at constant distances from `first`, the group's. */
 static void test_cells_of(Test *test, const Subject *subject, const Access *access,
                           const char *first) {
     Function *function = test->function;
-    uint32_t size = access->facts.size, wanted = spread(access->facts.needed);
+    uint32_t size = access->facts.size, wanted = cell_bits_of(access->facts.needed);
     const char *cells = emit_temporary(function, 32);
     if (first) {
         emit(function, "ld%s.u%u %s, [%s+%" PRId64 "]", subject->space, 2 * size, cells, first,
@@ -220,9 +210,9 @@ static void test_cells_of(Test *test, const Subject *subject, const Access *acce
         emit(function, "ld%s.u8 %s, [%s]", subject->space, cells,
              cell_at(function, subject, address));
         cells = emit_value(function, 32, "shr.u", "%s, %s", cells,
-                           low_bits_of(function, subject, address, 3));
+                           cell_bits_low(function, address, subject->bits, 3));
     }
-    if (!first || wanted != spread((1u << size) - 1))
+    if (!first || wanted != cell_bits_of((1u << size) - 1))
         cells = emit_value(function, 32, "and.b", "%s, %u", cells, wanted);
     add_condition(function, &test->failed, "ne", 'u', 32, cells, emit_name(function, "%u", wanted));
 }
@@ -389,11 +379,8 @@ static void mark_part(Function *function, const Subject *subject, const Access *
     const char *address = emit_plus(function, subject->bits, subject->anchor, store->displacement);
     const char *four =
         emit_value(function, subject->bits, "and.b", "%s, -4", cell_at(function, subject, address));
-    const char *byte = low_bits_of(function, subject, address, 15);
-    const char *shift = emit_value(function, 32, "add.s", "%s, %s", byte,
-                                   emit_value(function, 32, "and.b", "%s, 12", byte));
     const char *mask =
-        emit_value(function, 32, "shl.b", "%u, %s", (1u << store->facts.size) - 1, shift);
+        cell_bits_at(function, address, subject->bits, (1u << store->facts.size) - 1);
     emit(function, "%sred%s.or.b32 [%s], %s", guard, subject->space, four, mask);
 }
 
@@ -411,15 +398,23 @@ static void mark(Function *function, const Subject *subject) {
         if (first)
             emit(function, "%sst%s.u%u [%s+%" PRId64 "], %u", guard, subject->space,
                  2 * group->size, first, (store->displacement - group->low) / 4,
-                 spread((1u << group->size) - 1));
+                 cell_bits_of((1u << group->size) - 1));
         else
             mark_part(function, subject, store, guard);
     }
 }
 
 static void mark_all(Test *test) {
-    EACH_SUBJECT(subject, test)
-        if (subject->cells) mark(test->function, subject);
+    Function *function = test->function;
+    EACH_SUBJECT(subject, test) {
+        if (subject->cells) mark(function, subject);
+        if (!function->rewriter->request->leaves_tracks || !subject->may_lack_cells ||
+            subject->group->space == PTX_SHARED)
+            continue;
+        tracks_leave(function, subject->group, subject->anchor,
+                     subject->root ? values_object(function, subject->root) : subject->object,
+                     subject->is_due);
+    }
 }
 
 /* No cell is marked until every test has passed. */

@@ -83,7 +83,8 @@ CHECK_WORD(
         uint64_t is_struct : 1;  /* it looks like part of copying a struct */
         uint64_t is_ahead : 1;   /* a library's load, which may run past its data on purpose */
         uint64_t is_subword : 1; /* it may be meant for just CheckThread.subword */
-        uint64_t site : 22;      /* numbers a kernel's accesses from 1; 0 is not traced */
+        uint64_t is_strong : 1;  /* atomic, volatile, or with an order of the memory model */
+        uint64_t site : 21;      /* numbers a kernel's accesses from 1; 0 is not traced */
     });
 
 /* How a tile's elements are dealt to a warp's fragments: see ptx/tiles.h. */
@@ -158,6 +159,24 @@ typedef struct {
 /* Where shared memory lies is known only on the device, so its bounds count from here. */
 #define CHECK_SHARED_BASE ((uint64_t)1 << 62)
 
+/* Where a launch marks the bytes of an object that it reads and writes; all 0 if nowhere.
+ *
+ * A track has a cell for each 4 bytes, as the shadow has. Its low four bits stand for plain
+ * accesses, and its high four for strong ones. A plain access counts for more, so it may overwrite
+ * those. A patch of bytes has a flag, which spares checker/tracks.c the cells that are still 0. */
+enum { CHECK_PATCH_BYTES = 1024, CHECK_STRONG_SHIFT = 4 };
+typedef struct {
+    uint64_t cells[2]; /* of reads, and of writes: plus address / 4 is the address of a cell */
+    uint64_t flags;    /* plus address / CHECK_PATCH_BYTES is that of a flag */
+    uint64_t unused;
+} CheckTracks;
+
+/* The bytes that an access marks there. Of a load, only those whose value is sure to be used. */
+#define CHECK_TRACKED_BYTES(access)                                                                \
+    ((access).mode != CHECK_READ ? (1u << (access).size) - 1                                       \
+     : (access).deferred         ? 0u                                                              \
+                                 : (uint32_t)(access).needed)
+
 /* A buffer, a view, a module variable or a shared array. */
 typedef struct {
     CheckBounds bounds; /* closed if the object is freed or constant, or the launch is traced */
@@ -171,6 +190,7 @@ typedef struct {
     uint8_t is_boundary, is_unreached;
     uint16_t
         struct_size; /* if the kernel takes it as an array of structs of that size; or else 0 */
+    CheckTracks tracks;
 } CheckObject;
 
 /* A local array or a parameter whose address is taken. It lives on the stack while that does. */
@@ -210,7 +230,7 @@ typedef struct {
     uint32_t output_bytes, trace_capacity, spill_count;
     uint32_t first_place;            /* added to a place to make it unique on the device */
     uint32_t stack_bytes, max_depth; /* that recursion may use */
-    uint32_t unused;
+    uint32_t leaves_tracks;
 } CheckLaunch;
 
 typedef enum {

@@ -35,6 +35,7 @@ typedef struct {
     bool spills;                 /* the cells of shared memory are kept in CheckLaunch.spill */
     CheckLocalSizer *size_local; /* NULL without a source */
     const void *source;
+    bool leaves_tracks; /* it marks the bytes that it reaches: see CheckTracks */
 } CheckRequest;
 
 typedef enum {

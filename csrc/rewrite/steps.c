@@ -109,6 +109,7 @@ static void read_access(Function *function, Step *step) {
     access->facts.size = ptx.element_size * ptx.element_count;
     access->facts.space = space_of(function, ptx.space);
     access->facts.mode = mode_of(ptx_effect(statement));
+    access->facts.is_strong = ptx_order(statement) != PTX_ORDER_WEAK;
 }
 
 static bool is_own_parameter(const Function *function, const PtxVariable *variable) {

@@ -151,6 +151,18 @@ INLINE uint32_t check_written(CheckThread *thread, const Target &target, CheckAc
     return deferred;
 }
 
+// As csrc/rewrite/tracks.c does for the fast path.
+INLINE void leave_tracks(const CheckLaunch *launch, const Target &target, CheckAccess access) {
+    if (target.id >= CHECK_ID_EXTENT) return;
+    const CheckTracks &tracks = object_with(launch, target.id)->tracks;
+    uint64_t address = target.detail.address;
+    uint32_t bytes = CHECK_TRACKED_BYTES(access);
+    if (!tracks.flags || !bytes) return;
+    *global<uint8_t>(tracks.flags + address / CHECK_PATCH_BYTES) = 1;
+    atomicOr(four_cells(tracks.cells[access.mode != CHECK_READ], address),
+             spread_over_cells(bytes, address) << access.is_strong * CHECK_STRONG_SHIFT);
+}
+
 template <bool HasTaints>
 INLINE uint32_t judge(CheckThread *thread, uint64_t address, uint64_t origin, CheckAccess access,
                       uint32_t place) {
@@ -168,6 +180,8 @@ INLINE uint32_t judge(CheckThread *thread, uint64_t address, uint64_t origin, Ch
         count_fault(thread);
         return 0;
     }
+    if (launch_of(thread)->leaves_tracks && access.site)
+        leave_tracks(launch_of(thread), target, access);
     if (target.cells && access.needed)
         verdict |= check_written<HasTaints>(thread, target, access, place);
     if (target.cells && access.mode != CHECK_READ)
