@@ -177,8 +177,8 @@ bool memory_copy(Device *device, Span target, Span source, Site site, Error *err
 bool memory_set(Device *device, Span target, uint8_t byte, Site site, Error *error) {
     bool result;
     if (!admit(device, target, true, site, &result, error)) return result;
-    return rows_set(device, (PitchedSpan){.span = target}, byte, (Extent3){target.size, 1, 1}, site,
-                    error);
+    return rows_set(device, (PitchedSpan){.span = target}, (Pattern){byte, 1},
+                    (Extent3){target.size, 1, 1}, site, error);
 }
 
 /* Uploads a run of the pattern, then doubles it on the device until the span is full. */

@@ -57,23 +57,25 @@ static bool copy_row(Device *device, PitchedSpan target, PitchedSpan source, Sit
     return true;
 }
 
-static bool set_row(Device *device, PitchedSpan row, uint8_t byte, Site site, Error *error) {
+static bool set_row(Device *device, PitchedSpan row, Pattern value, Site site, Error *error) {
     if (!rows_are_on_device(row)) {
-        memset(host_pointer(row.span), byte, row.span.size);
+        if (value.width == 1) memset(host_pointer(row.span), (int)value.bits, row.span.size);
+        for (size_t at = 0; value.width > 1 && at < row.span.size; at += value.width)
+            memcpy((char *)host_pointer(row.span) + at, &value.bits, value.width);
         return true;
     }
-    return DEVICE_CALL(device, error, fill, row.span.start, byte, 1, row.span.size) &&
+    return DEVICE_CALL(device, error, fill, row.span.start, value.bits, value.width,
+                       row.span.size) &&
            (!device->checker ||
             checker_wrote(device->checker, row.span, EVENT_MEMSET, site, error));
 }
 
-/* With nothing between them, all the rows can go as one. */
-static bool are_dense(PitchedSpan rows, Extent3 extent) {
+bool rows_are_dense(PitchedSpan rows, Extent3 extent) {
     return (extent.height == 1 || rows.row_pitch == extent.width) &&
            (extent.depth == 1 || rows.layer_pitch == extent.width * extent.height);
 }
 
-static PitchedSpan row_of(PitchedSpan rows, Extent3 extent, size_t row) {
+PitchedSpan rows_one(PitchedSpan rows, Extent3 extent, size_t row) {
     size_t offset = row / extent.height * rows.layer_pitch + row % extent.height * rows.row_pitch;
     return (PitchedSpan){.span = {rows.span.allocation, rows.span.start + offset, extent.width}};
 }
@@ -89,25 +91,25 @@ static void record_copy(Ledger *ledger, PitchedSpan target, PitchedSpan source, 
 
 bool rows_copy(Device *device, PitchedSpan target, PitchedSpan source, Extent3 extent, Site site,
                Error *error) {
-    if (are_dense(target, extent) && are_dense(source, extent)) {
+    if (rows_are_dense(target, extent) && rows_are_dense(source, extent)) {
         if (!copy_row(device, target, source, site, error)) return false;
     } else {
         for (size_t row = 0; row < extent.height * extent.depth; row++)
-            if (!copy_row(device, row_of(target, extent, row), row_of(source, extent, row), site,
-                          error))
+            if (!copy_row(device, rows_one(target, extent, row), rows_one(source, extent, row),
+                          site, error))
                 return false;
     }
     record_copy(&device->ledger, target, source, site);
     return true;
 }
 
-bool rows_set(Device *device, PitchedSpan target, uint8_t byte, Extent3 extent, Site site,
+bool rows_set(Device *device, PitchedSpan target, Pattern value, Extent3 extent, Site site,
               Error *error) {
-    if (are_dense(target, extent)) {
-        if (!set_row(device, target, byte, site, error)) return false;
+    if (rows_are_dense(target, extent)) {
+        if (!set_row(device, target, value, site, error)) return false;
     } else {
         for (size_t row = 0; row < extent.height * extent.depth; row++)
-            if (!set_row(device, row_of(target, extent, row), byte, site, error)) return false;
+            if (!set_row(device, rows_one(target, extent, row), value, site, error)) return false;
     }
     ledger_record_span(&device->ledger, EVENT_MEMSET, target.span, NULL, site);
     return true;

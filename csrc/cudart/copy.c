@@ -1,117 +1,112 @@
-/* Copies and memsets. */
+/* Copies and memsets. A call with no stream is the same work for the default one. */
 #include "cudart/runtime/copy.h"
+#include "cudart/copy_3d.h"
 #include "cudart/process.h"
-#include "cudart/runtime/stream.h"
-#include "cudart/shapes.h"
+#include "cudart/runtime/submit.h"
 
-typedef struct {
-    void *array; /* always null: nothing here can make one */
-    Position3 position;
-    PitchedPointer pointer;
-} End3;
+/* Stands for the lack of a stream. */
+#define AT_ONCE ((void *)-1)
 
-typedef struct {
-    End3 source, target;
-    Extent3 extent;
-    Direction direction;
-} Copy3;
+static bool copy_in(void *stream, CopyWork copy) {
+    copy.is_async = stream != AT_ONCE;
+    return app_submit(APP, copy.is_async ? stream : NULL, TASK(&copy_type, &copy));
+}
 
 EXPORT RuntimeCode cudaMemcpy(void *target, const void *source, size_t size, Direction direction) {
-    return CALL(app_copy(APP, target, source, size, direction, true));
+    return CALL(copy_in(AT_ONCE, copy_of_bytes(target, source, size, direction)));
 }
 
 EXPORT RuntimeCode cudaMemcpyAsync(void *target, const void *source, size_t size,
                                    Direction direction, void *stream) {
-    return CALL(app_stream(APP, stream) && app_copy(APP, target, source, size, direction, false));
+    return CALL(copy_in(stream, copy_of_bytes(target, source, size, direction)));
 }
 
 EXPORT RuntimeCode cudaMemcpy2D(void *target, size_t target_pitch, const void *source,
                                 size_t source_pitch, size_t width, size_t height,
                                 Direction direction) {
     Pitched to = {target, target_pitch, 0}, from = {source, source_pitch, 0};
-    return CALL(app_copy_pitched(APP, to, from, (Extent3){width, height, 1}, direction, true));
+    return CALL(copy_in(AT_ONCE, (CopyWork){to, from, {width, height, 1}, .direction = direction}));
 }
 
 EXPORT RuntimeCode cudaMemcpy2DAsync(void *target, size_t target_pitch, const void *source,
                                      size_t source_pitch, size_t width, size_t height,
                                      Direction direction, void *stream) {
     Pitched to = {target, target_pitch, 0}, from = {source, source_pitch, 0};
-    return CALL(app_stream(APP, stream) &&
-                app_copy_pitched(APP, to, from, (Extent3){width, height, 1}, direction, false));
+    return CALL(copy_in(stream, (CopyWork){to, from, {width, height, 1}, .direction = direction}));
 }
 
-static Pitched pitched(PitchedPointer pointer, Position3 at) {
-    size_t layer = pointer.pitch * pointer.height;
-    uintptr_t start = (uintptr_t)pointer.start + at.z * layer + at.y * pointer.pitch + at.x;
-    return (Pitched){(void *)start, pointer.pitch, layer};
-}
-
-static bool copy_3d(const Copy3 *copy, bool blocks) {
-    if (!copy) return app_fail(APP, CODE_INVALID_VALUE, "its parameters are a null pointer");
-    return app_copy_pitched(APP, pitched(copy->target.pointer, copy->target.position),
-                            pitched(copy->source.pointer, copy->source.position), copy->extent,
-                            copy->direction, blocks);
+static bool copy_3d_in(void *stream, const Copy3 *request) {
+    CopyWork copy;
+    return copy_3d_work(request, &copy) && copy_in(stream, copy);
 }
 
 EXPORT RuntimeCode cudaMemcpy3D(const Copy3 *copy) {
-    return CALL(copy_3d(copy, true));
+    return CALL(copy_3d_in(AT_ONCE, copy));
 }
 
 EXPORT RuntimeCode cudaMemcpy3DAsync(const Copy3 *copy, void *stream) {
-    return CALL(app_stream(APP, stream) && copy_3d(copy, false));
+    return CALL(copy_3d_in(stream, copy));
+}
+
+static bool copy_symbol_in(void *stream, SymbolCopy request) {
+    CopyWork copy;
+    return copy_of_symbol(APP, &request, &copy) && copy_in(stream, copy);
 }
 
 EXPORT RuntimeCode cudaMemcpyToSymbol(const void *symbol, const void *source, size_t size,
                                       size_t offset, Direction direction) {
-    return CALL(app_copy_symbol(APP, symbol, offset, true, source, size, direction, true));
+    return CALL(
+        copy_symbol_in(AT_ONCE, (SymbolCopy){symbol, source, size, offset, direction, true}));
 }
 
 EXPORT RuntimeCode cudaMemcpyToSymbolAsync(const void *symbol, const void *source, size_t size,
                                            size_t offset, Direction direction, void *stream) {
-    return CALL(app_stream(APP, stream) &&
-                app_copy_symbol(APP, symbol, offset, true, source, size, direction, false));
+    return CALL(
+        copy_symbol_in(stream, (SymbolCopy){symbol, source, size, offset, direction, true}));
 }
 
 EXPORT RuntimeCode cudaMemcpyFromSymbol(void *target, const void *symbol, size_t size,
                                         size_t offset, Direction direction) {
-    return CALL(app_copy_symbol(APP, symbol, offset, false, target, size, direction, true));
+    return CALL(
+        copy_symbol_in(AT_ONCE, (SymbolCopy){symbol, target, size, offset, direction, false}));
 }
 
 EXPORT RuntimeCode cudaMemcpyFromSymbolAsync(void *target, const void *symbol, size_t size,
                                              size_t offset, Direction direction, void *stream) {
-    return CALL(app_stream(APP, stream) &&
-                app_copy_symbol(APP, symbol, offset, false, target, size, direction, false));
+    return CALL(
+        copy_symbol_in(stream, (SymbolCopy){symbol, target, size, offset, direction, false}));
+}
+
+static bool set_in(void *stream, Pitched target, int value, Extent3 extent) {
+    SetWork set = {target, {(uint8_t)value, 1}, extent, stream != AT_ONCE};
+    return app_submit(APP, set.is_async ? stream : NULL, TASK(&set_type, &set));
 }
 
 EXPORT RuntimeCode cudaMemset(void *target, int value, size_t size) {
-    return CALL(app_set(APP, target, value, size));
+    return CALL(set_in(AT_ONCE, (Pitched){target, size, 0}, value, (Extent3){size, 1, 1}));
 }
 
 EXPORT RuntimeCode cudaMemsetAsync(void *target, int value, size_t size, void *stream) {
-    return CALL(app_stream(APP, stream) && app_set(APP, target, value, size));
+    return CALL(set_in(stream, (Pitched){target, size, 0}, value, (Extent3){size, 1, 1}));
 }
 
 EXPORT RuntimeCode cudaMemset2D(void *target, size_t pitch, int value, size_t width,
                                 size_t height) {
-    return CALL(
-        app_set_pitched(APP, (Pitched){target, pitch, 0}, value, (Extent3){width, height, 1}));
+    return CALL(set_in(AT_ONCE, (Pitched){target, pitch, 0}, value, (Extent3){width, height, 1}));
 }
 
 EXPORT RuntimeCode cudaMemset2DAsync(void *target, size_t pitch, int value, size_t width,
                                      size_t height, void *stream) {
-    Pitched to = {target, pitch, 0};
-    return CALL(app_stream(APP, stream) &&
-                app_set_pitched(APP, to, value, (Extent3){width, height, 1}));
+    return CALL(set_in(stream, (Pitched){target, pitch, 0}, value, (Extent3){width, height, 1}));
 }
 
 EXPORT RuntimeCode cudaMemset3D(PitchedPointer target, int value, Extent3 extent) {
-    return CALL(app_set_pitched(APP, pitched(target, (Position3){0}), value, extent));
+    return CALL(set_in(AT_ONCE, copy_3d_end(target, (Position3){0}), value, extent));
 }
 
 EXPORT RuntimeCode cudaMemset3DAsync(PitchedPointer target, int value, Extent3 extent,
                                      void *stream) {
-    return CALL(app_stream(APP, stream) &&
-                app_set_pitched(APP, pitched(target, (Position3){0}), value, extent));
+    return CALL(set_in(stream, copy_3d_end(target, (Position3){0}), value, extent));
 }
 
 PTDS(cudaMemcpy);

@@ -1,8 +1,8 @@
 /* Launches, and questions about kernels. */
+#include "cudart/runtime/launch.h"
 #include "cudart/process.h"
 #include "cudart/runtime/device.h"
 #include "cudart/runtime/kernel.h"
-#include "cudart/runtime/stream.h"
 
 enum { FUNCTION_MAX_DYNAMIC_SHARED = 8, FUNCTION_CARVEOUT = 9 };
 enum { LAUNCH_COOPERATIVE = 2, LAUNCH_CLUSTER = 4 };
@@ -50,9 +50,8 @@ static const Callers *take_launch_callers(void) {
 static RuntimeCode launch_from(const char *call, const Callers *callers, const void *kernel,
                                Dim3 grid, Dim3 block, void **arguments, size_t shared_bytes,
                                void *stream) {
-    return CALL_AS(call, callers,
-                   app_stream(APP, stream) &&
-                       app_launch(APP, kernel, grid, block, shared_bytes, arguments));
+    LaunchRequest request = {kernel, grid, block, shared_bytes};
+    return CALL_AS(call, callers, app_launch(APP, stream, &request, arguments));
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are nvcc's

@@ -1,21 +1,22 @@
 /* Streams and events. */
-#include "cudart/runtime/stream.h"
 #include "cudart/process.h"
+#include "cudart/runtime/event.h"
+#include "cudart/runtime/submit.h"
 
 enum { LEAST_PRIORITY = 0, GREATEST_PRIORITY = -5 };
 
 EXPORT RuntimeCode cudaStreamCreate(void **stream) {
-    return CALL(app_create_handle(APP, HANDLE_STREAM, 0, 0, stream));
+    return CALL(stream_create(APP, 0, 0, stream));
 }
 
 EXPORT RuntimeCode cudaStreamCreateWithFlags(void **stream, unsigned flags) {
-    return CALL(app_create_handle(APP, HANDLE_STREAM, flags, 0, stream));
+    return CALL(stream_create(APP, flags, 0, stream));
 }
 
 EXPORT RuntimeCode cudaStreamCreateWithPriority(void **stream, unsigned flags, int priority) {
     if (priority > LEAST_PRIORITY) priority = LEAST_PRIORITY;
     if (priority < GREATEST_PRIORITY) priority = GREATEST_PRIORITY;
-    return CALL(app_create_handle(APP, HANDLE_STREAM, flags, priority, stream));
+    return CALL(stream_create(APP, flags, priority, stream));
 }
 
 EXPORT RuntimeCode cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
@@ -24,16 +25,16 @@ EXPORT RuntimeCode cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
 }
 
 EXPORT RuntimeCode cudaStreamDestroy(void *stream) {
-    return CALL(app_destroy_handle(APP, HANDLE_STREAM, stream));
+    return CALL(stream_destroy(APP, stream));
 }
 
 EXPORT RuntimeCode cudaStreamGetFlags(void *stream, unsigned *flags) {
-    const AppHandle *found;
+    const Stream *found;
     return CALL((found = app_stream(APP, stream)) && PUT(flags, found->flags));
 }
 
 EXPORT RuntimeCode cudaStreamGetPriority(void *stream, int *priority) {
-    const AppHandle *found;
+    const Stream *found;
     return CALL((found = app_stream(APP, stream)) && PUT(priority, found->priority));
 }
 
@@ -50,15 +51,15 @@ EXPORT RuntimeCode cudaStreamIsCapturing(void *stream, int *status) {
 }
 
 EXPORT RuntimeCode cudaStreamSynchronize(void *stream) {
-    return CALL(app_stream(APP, stream) && app_wait(APP));
+    return CALL(app_wait_for_stream(APP, stream));
 }
 
 EXPORT RuntimeCode cudaStreamQuery(void *stream) {
-    return CALL(app_stream(APP, stream) && app_wait(APP));
+    return CALL(app_wait_for_stream(APP, stream));
 }
 
-EXPORT RuntimeCode cudaStreamWaitEvent(void *stream, void *event) {
-    return CALL(app_stream(APP, stream) && app_event(APP, event));
+EXPORT RuntimeCode cudaStreamWaitEvent(void *stream, void *event, unsigned flags) {
+    return CALL(app_submit_wait(APP, stream, event, flags));
 }
 
 static bool catch_up(void *stream, bool has_function) {
@@ -81,32 +82,35 @@ EXPORT RuntimeCode cudaStreamAddCallback(void *stream,
 }
 
 EXPORT RuntimeCode cudaEventCreate(void **event) {
-    return CALL(app_create_handle(APP, HANDLE_EVENT, 0, 0, event));
+    return CALL(event_create(APP, 0, event));
 }
 
 EXPORT RuntimeCode cudaEventCreateWithFlags(void **event, unsigned flags) {
-    return CALL(app_create_handle(APP, HANDLE_EVENT, flags, 0, event));
+    return CALL(event_create(APP, flags, event));
 }
 
 EXPORT RuntimeCode cudaEventDestroy(void *event) {
-    return CALL(app_destroy_handle(APP, HANDLE_EVENT, event));
+    return CALL(event_destroy(APP, event));
 }
 
 EXPORT RuntimeCode cudaEventRecord(void *event, void *stream) {
-    return CALL(app_stream(APP, stream) && app_record_event(APP, event));
+    return CALL(app_submit_record(APP, stream, event, 0));
 }
-ALIAS(cudaEventRecordWithFlags, cudaEventRecord);
+
+EXPORT RuntimeCode cudaEventRecordWithFlags(void *event, void *stream, unsigned flags) {
+    return CALL(app_submit_record(APP, stream, event, flags));
+}
 
 EXPORT RuntimeCode cudaEventSynchronize(void *event) {
-    return CALL(app_event(APP, event) && app_wait(APP));
+    return CALL(app_wait_for_event(APP, event));
 }
 
 EXPORT RuntimeCode cudaEventQuery(void *event) {
-    return CALL(app_event(APP, event) && app_wait(APP));
+    return CALL(app_wait_for_event(APP, event));
 }
 
 EXPORT RuntimeCode cudaEventElapsedTime(float *milliseconds, void *start, void *end) {
-    return CALL(app_elapsed(APP, start, end, milliseconds));
+    return CALL(event_elapsed(APP, start, end, milliseconds));
 }
 ALIAS(cudaEventElapsedTime_v2, cudaEventElapsedTime);
 

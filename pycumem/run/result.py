@@ -24,7 +24,7 @@ from pycumem.records import Gap, History, MemoryMap, but_gaps, gap_lines
 KINDS = (
     "out-of-bounds", "use-after-free", "invalid-free", "leak", "uninitialized-read",
     "unwritten-copy", "null-pointer", "wild-pointer", "misaligned", "assertion", "api-error",
-    "data-race", "barrier-misuse",
+    "data-race", "barrier-misuse", "missing-sync",
 )  # fmt: skip
 HAS_FINDINGS, CANNOT_RUN, TIMED_OUT, KILLED = 1, 2, 124, 128
 MAX_SHOWN, MAX_CALLERS_SHOWN = 20, 3

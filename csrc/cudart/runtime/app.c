@@ -3,13 +3,25 @@
 
 #include <stdio.h>
 
-bool app_wait(App *app) {
+bool app_drain(App *app) {
     bool waited = device_synchronize(app->device, 0, &app->error);
     Text *output = &app->device->output;
     text_append(&app->printed, text_string(output), output->length);
     app->printed.failed |= output->failed;
     text_truncate(output, 0);
     return waited;
+}
+
+bool app_wait_for(App *app, const Ticks *clock) {
+    Sequence *sequence = &app->sequence;
+    sequence_join(sequence, &sequence->host, clock);
+    sequence->host_wait = (WaitFacts){.call = app->call, .site = app->site, .tick = sequence->now};
+    pending_retire(&app->pending, &sequence->host, &app->guards);
+    return app_drain(app);
+}
+
+bool app_wait(App *app) {
+    return app_wait_for(app, &app->sequence.latest);
 }
 
 bool app_fail(App *app, RuntimeCode code, const char *format, ...) {

@@ -11,7 +11,10 @@
 
 #include "core/lifetime.h"
 #include "cudart/runtime/codes.h"
+#include "cudart/runtime/guard.h"
 #include "cudart/runtime/lines.h"
+#include "cudart/runtime/pending.h"
+#include "cudart/runtime/sequence.h"
 #include "messages/misuse_facts.h"
 
 enum { APP_QUARANTINE = 256 };
@@ -57,13 +60,36 @@ typedef struct App {
     Map symbols; /* of struct AppSymbol, by host address */
     struct AppProgram *programs;
 
-    VEC(struct AppHandle) handles; /* streams and events */
+    VEC(struct AppHandle) handles;
+    VEC(struct Stream *) default_streams; /* the legacy one, and those of threads */
+    VEC(struct Capture *) captures;       /* in progress */
+    uint64_t captures_begun;
+    VEC(struct GraphMemory *) graph_memory;
+    bool has_own_defaults; /* stream 0 is each thread's own */
+    bool may_not_block;    /* the program has non-blocking streams, or may create some */
+    Sequence sequence;
+    Pending pending;
+
+    /* The host's use of pinned and managed memory: see host_access.c. */
+    Guards guards;
+    VEC(Span) first_writes;
+    size_t steps;
+    const char *unwatched_since; /* why the guards are off, if they are */
+
+    /* The task in progress: see task.h. */
+    Footprint footprint;
+    bool blocks, is_in_task;
+    bool publishes; /* it is a kernel whose strong writes are meant to reach the host at once */
+
     unsigned device_flags;
     int cache_preference;
     size_t idle_limits[4]; /* those that change nothing here, and are only remembered */
 } App;
 
-/* Waits for the device, which is when its output appears. */
+/* Lets the device catch up, which is when its output appears. It puts nothing in order. */
+bool app_drain(App *app);
+/* The same as a wait of the program's: for what `clock` follows, or for everything. */
+bool app_wait_for(App *app, const Ticks *clock);
 bool app_wait(App *app);
 
 /* A plain refusal, and advice on it. Both return false, so either can end a function. */

@@ -1,6 +1,7 @@
 /* Which copies and memsets the runtime accepts, and the likely cause of a bad pointer in one. */
 #include "cudart/runtime/copy.h"
 
+#include "checker/checker.h"
 #include "cudart/runtime/kernel.h"
 #include "cudart/runtime/memory.h"
 #include "cudart/runtime/report.h"
@@ -10,6 +11,8 @@ enum {
     MAX_ELEMENT_BYTES = 1024,   /* of a buffer whose index has wrapped */
     LOWEST_WRAPPED = -(1 << 16) /* and that index */
 };
+
+enum { MAX_LISTED_ROWS = 4096 };
 
 /* An end of a copy, as the ledger knows it. */
 typedef struct {
@@ -127,72 +130,129 @@ static bool is_empty(Extent3 extent) {
     return !extent.width || !extent.height || !extent.depth;
 }
 
-bool app_copy_pitched(App *app, Pitched to, Pitched from, Extent3 extent, Direction direction,
-                      bool blocks) {
+/* Too many rows are noted as the first of them, and then as a stretch of which some bytes are. */
+static void leave_footprint(App *app, const End *end, Extent3 extent) {
+    TouchKind kind = end->is_target ? TOUCH_WRITES : TOUCH_READS;
+    PitchedSpan rows = rows_of(end);
+    size_t count = rows_are_dense(rows, extent) ? 0 : extent.height * extent.depth;
+    for (size_t row = 0; row < count && row < MAX_LISTED_ROWS; row++)
+        footprint_add(&app->footprint, rows_one(rows, extent, row).span, kind);
+    if (!count) footprint_add(&app->footprint, end->span, kind);
+    if (count > MAX_LISTED_ROWS) footprint_add(&app->footprint, end->span, kind | TOUCH_UNSURE);
+}
+
+/* Before the end is used. The checker follows the host's memory only where that is managed. */
+static bool use_end(App *app, const End *end, Extent3 extent, EventKind call) {
+    Allocation *allocation = end->span.allocation;
+    report_use(app, allocation, end->is_target ? USE_WRITTEN : USE_READ);
+    leave_footprint(app, end, extent);
+    guard_open(&app->guards, end->span, end->is_target);
+    return !end->is_target || !allocation || !allocation->managed || !app->device->checker ||
+           checker_wrote(app->device->checker, end->span, call, app->site, &app->error);
+}
+
+static bool admit_copy(App *app, const CopyWork *copy, End *target, End *source) {
+    Extent3 extent = copy->extent;
+    Direction direction = copy->direction;
     if (!device_ready(app->device, &app->error)) return false;
     if ((unsigned)direction > INFERRED) {
         app_fail(app, CODE_INVALID_DIRECTION, "%d is not a direction.", direction);
         return app_hint(app, "The size comes before the direction.");
     }
     if (is_empty(extent)) return true;
-    End target = locate(app, to, extent, true), source = locate(app, from, extent, false);
+    *target = locate(app, copy->target, extent, true);
+    *source = locate(app, copy->source, extent, false);
     RuntimeCode bad_pitch = extent.height > 1 ? CODE_INVALID_PITCH : CODE_INVALID_VALUE;
     bool both = direction == DEVICE_TO_DEVICE;
-    if (!check_pitch(app, &target, extent, bad_pitch) ||
-        !check_pitch(app, &source, extent, bad_pitch) ||
-        !admit(app, &target, &source, extent, both || direction == HOST_TO_DEVICE) ||
-        !admit(app, &source, &target, extent, both || direction == DEVICE_TO_HOST))
-        return false;
+    return check_pitch(app, target, extent, bad_pitch) &&
+           check_pitch(app, source, extent, bad_pitch) &&
+           admit(app, target, source, extent, both || direction == HOST_TO_DEVICE) &&
+           admit(app, source, target, extent, both || direction == DEVICE_TO_HOST);
+}
+
+static bool check_copy(App *app, const void *work) {
+    End target, source;
+    return admit_copy(app, work, &target, &source);
+}
+
+static bool is_hosts_alone(const End *end) {
+    return !end->span.allocation || (!is_on_device(end) && !end->span.allocation->managed);
+}
+
+/* An asynchronous copy blocks too, if it ends in pageable memory or is the host's work alone. */
+static bool copy_blocks(const CopyWork *copy, const End *target, const End *source) {
+    if (!copy->is_async) return !is_on_device(target) || !is_on_device(source);
+    return !target->span.allocation || (is_hosts_alone(target) && is_hosts_alone(source));
+}
+
+static bool run_copy(App *app, const void *work) {
+    const CopyWork *copy = work;
+    End target, source;
+    if (!admit_copy(app, copy, &target, &source)) return false;
+    if (is_empty(copy->extent)) return true;
     bool uses_host = !is_on_device(&target) || !is_on_device(&source);
-    if (uses_host && !(blocks ? app_wait(app) : device_synchronize(app->device, 0, &app->error)))
-        return false;
-    report_use(app, source.span.allocation, USE_READ);
-    report_use(app, target.span.allocation, USE_WRITTEN);
-    return rows_copy(app->device, rows_of(&target), rows_of(&source), extent, app->site,
+    if (uses_host && !device_synchronize(app->device, 0, &app->error)) return false;
+    app->blocks = copy_blocks(copy, &target, &source);
+    return use_end(app, &source, copy->extent, EVENT_COPY) &&
+           use_end(app, &target, copy->extent, EVENT_COPY) &&
+           rows_copy(app->device, rows_of(&target), rows_of(&source), copy->extent, app->site,
                      &app->error);
 }
 
-bool app_copy(App *app, void *target, const void *source, size_t size, Direction direction,
-              bool blocks) {
-    return app_copy_pitched(app, (Pitched){target, size, 0}, (Pitched){source, size, 0},
-                            (Extent3){size, 1, 1}, direction, blocks);
+const TaskType copy_type = {TASK_COPY, run_copy, check_copy, NULL};
+
+CopyWork copy_of_bytes(void *target, const void *source, size_t size, Direction direction) {
+    return (CopyWork){{target, size, 0}, {source, size, 0}, {size, 1, 1}, .direction = direction};
 }
 
-bool app_copy_symbol(App *app, const void *symbol, size_t offset, bool to_symbol, const void *other,
-                     size_t size, Direction direction, bool blocks) {
-    Allocation *variable = app_variable(app, symbol);
+bool copy_of_symbol(App *app, const SymbolCopy *request, CopyWork *copy) {
+    Allocation *variable = app_variable(app, request->symbol);
     if (!variable) return false;
-    Direction usual = to_symbol ? HOST_TO_DEVICE : DEVICE_TO_HOST;
+    size_t offset = request->offset, size = request->size;
+    Direction direction = request->direction,
+              usual = request->is_to_symbol ? HOST_TO_DEVICE : DEVICE_TO_HOST;
     if (direction != usual && direction != DEVICE_TO_DEVICE && direction != INFERRED) {
         app_fail(app, CODE_INVALID_DIRECTION,
                  "its direction does not suit %s, which is on the device.", variable->name);
         return app_hint(app, "Leave the direction out.");
     }
-    End end = {.is_target = to_symbol, .span = {variable, variable->range.start + offset, size}};
+    End end = {.is_target = request->is_to_symbol,
+               .span = {variable, variable->range.start + offset, size}};
     if (offset > allocation_size(variable) || size > allocation_size(variable) - offset) {
         app->misuse.is_symbol = true;
         return blame(app, MISUSE_END_OVERRUNS, &end, variable);
     }
-    void *place = (void *)(uintptr_t)end.span.start;
-    return app_copy(app, to_symbol ? place : (void *)other, to_symbol ? other : place, size,
-                    direction, blocks);
+    void *place = (void *)(uintptr_t)end.span.start, *other = (void *)request->other;
+    *copy = request->is_to_symbol ? copy_of_bytes(place, other, size, direction)
+                                  : copy_of_bytes(other, place, size, direction);
+    return true;
 }
 
-bool app_set_pitched(App *app, Pitched to, int value, Extent3 extent) {
+static bool admit_set(App *app, const SetWork *set, End *target) {
     if (!device_ready(app->device, &app->error)) return false;
-    if (is_empty(extent)) return true;
-    End target = locate(app, to, extent, true);
-    if (!check_pitch(app, &target, extent, CODE_INVALID_VALUE) ||
-        !admit(app, &target, NULL, extent, true) ||
-        (!is_on_device(&target) && !device_synchronize(app->device, 0, &app->error)))
-        return false;
-    report_use(app, target.span.allocation, USE_WRITTEN);
-    return rows_set(app->device, rows_of(&target), (uint8_t)value, extent, app->site, &app->error);
+    if (is_empty(set->extent)) return true;
+    *target = locate(app, set->target, set->extent, true);
+    return check_pitch(app, target, set->extent, CODE_INVALID_VALUE) &&
+           admit(app, target, NULL, set->extent, true);
 }
 
-bool app_set(App *app, void *target, int value, size_t size) {
-    return app_set_pitched(app, (Pitched){target, size, 0}, value, (Extent3){size, 1, 1});
+static bool check_set(App *app, const void *work) {
+    End target;
+    return admit_set(app, work, &target);
 }
+
+static bool run_set(App *app, const void *work) {
+    const SetWork *set = work;
+    End target;
+    if (!admit_set(app, set, &target)) return false;
+    if (is_empty(set->extent)) return true;
+    if (!is_on_device(&target) && !device_synchronize(app->device, 0, &app->error)) return false;
+    app->blocks = !set->is_async && is_hosts_alone(&target);
+    return use_end(app, &target, set->extent, EVENT_MEMSET) &&
+           rows_set(app->device, rows_of(&target), set->value, set->extent, app->site, &app->error);
+}
+
+const TaskType set_type = {TASK_MEMSET, run_set, check_set, NULL};
 
 bool app_advise(App *app, const void *start, size_t size) {
     Extent3 extent = {size, 1, 1};

@@ -3,7 +3,7 @@
 #define CUDART_RUNTIME_COPY_H
 
 #include "core/rows.h"
-#include "cudart/runtime/app.h"
+#include "cudart/runtime/task.h"
 
 /* Numbered as cudaMemcpyKind. */
 typedef enum { HOST_TO_HOST, HOST_TO_DEVICE, DEVICE_TO_HOST, DEVICE_TO_DEVICE, INFERRED } Direction;
@@ -14,18 +14,34 @@ typedef struct {
     size_t row_pitch, layer_pitch;
 } Pitched;
 
-/* If `blocks`, a copy that involves the host waits for the device. */
-bool app_copy(App *app, void *target, const void *source, size_t size, Direction direction,
-              bool blocks);
-bool app_copy_pitched(App *app, Pitched target, Pitched source, Extent3 extent, Direction direction,
-                      bool blocks);
+/* The work of the two types of task. */
+typedef struct {
+    Pitched target, source;
+    Extent3 extent;
+    Direction direction;
+    bool is_async;
+} CopyWork;
 
-/* Copies between `other` and a __device__ or __constant__ variable, `offset` bytes into it. */
-bool app_copy_symbol(App *app, const void *symbol, size_t offset, bool to_symbol, const void *other,
-                     size_t size, Direction direction, bool blocks);
+typedef struct {
+    Pitched target;
+    Pattern value;
+    Extent3 extent;
+    bool is_async;
+} SetWork;
 
-bool app_set(App *app, void *target, int value, size_t size);
-bool app_set_pitched(App *app, Pitched target, int value, Extent3 extent);
+extern const TaskType copy_type, set_type;
+
+CopyWork copy_of_bytes(void *target, const void *source, size_t size, Direction direction);
+
+/* Between `other` and a __device__ or __constant__ variable, `offset` bytes into it. */
+typedef struct {
+    const void *symbol, *other;
+    size_t size, offset;
+    Direction direction;
+    bool is_to_symbol;
+} SymbolCopy;
+
+bool copy_of_symbol(App *app, const SymbolCopy *request, CopyWork *copy);
 
 /* Prefetches and advice change nothing, but want a range of managed memory. */
 bool app_advise(App *app, const void *start, size_t size);

@@ -1,10 +1,7 @@
-/* The symbols that a program has registered, and launching the kernels among them. */
+/* The symbols that a program has registered: its kernels and variables. */
 #include "cudart/runtime/kernel.h"
 
 #include "code/paths.h"
-#include "core/geometry.h"
-#include "core/launch.h"
-#include "cudart/runtime/report.h"
 
 typedef struct AppSymbol {
     const void *host;
@@ -155,104 +152,6 @@ bool app_allow_shared(App *app, const void *host, int bytes) {
     symbol->has_shared_limit = true;
     symbol->shared_limit = (uint32_t)bytes;
     return true;
-}
-
-/* cudaMalloc takes only bytes, so messages learn a buffer's element from the first kernel. */
-static void inspect_pointer(App *app, const CType *type, const void *argument) {
-    const void *pointer;
-    memcpy((void *)&pointer, argument, sizeof pointer);
-    Allocation *allocation = ledger_find(&app->device->ledger, (uintptr_t)pointer);
-    size_t size = type->pointee.size;
-    if (allocation && size && !allocation->element.size && allocation_size(allocation) % size == 0)
-        allocation->element.size = size;
-    const char *variable = app_variable_name(app, pointer);
-    if (variable && app->device->checked)
-        report_note(app,
-                    "%s was given the host's placeholder for %s. Use the variable by name in the "
-                    "kernel, or pass the address from cudaGetSymbolAddress.",
-                    app->kernel, variable);
-}
-
-/* The core would refuse it too, but with its advice as part of the message. */
-static bool check_shape(App *app, const Launch *launch) {
-    const char *advice = NULL;
-    if (!device_ready(app->device, &app->error)) return false;
-    if (geometry_check(launch, &advice, &app->error)) return true;
-    if (advice) app_hint(app, "%s", advice);
-    return false;
-}
-
-static BufferUse use_of(LaunchUse use) {
-    if (use.writes) return use.reads ? USE_UPDATED : USE_WRITTEN;
-    return use.reads ? USE_READ : USE_PASSED;
-}
-
-/* Only the checker knows what a kernel does with its pointers. */
-static bool list_pointers(App *app, const Launch *launch) {
-    VEC_EACH(parameter, &launch->kernel->entry->parameters) {
-        Address address = 0;
-        if (parameter->type.value.kind == CTYPE_POINTER)
-            memcpy(&address, launch->arguments + parameter->ptx->offset, sizeof address);
-        LaunchUse use = {.allocation = ledger_find(&app->device->ledger, address)};
-        if (use.allocation && !launch_add_use(launch, use, &app->error)) return false;
-    }
-    return true;
-}
-
-static bool run_and_tell_uses(App *app, Launch *launch) {
-    if (!app->options.tells_uses) return launch_run(launch, &app->error);
-    LaunchUses uses = {0};
-    launch->uses = &uses;
-    bool launched =
-        launch_run(launch, &app->error) && (app->device->checked || list_pointers(app, launch));
-    VEC_EACH(use, &uses) report_use(app, use->allocation, use_of(*use));
-    VEC_FREE(&uses);
-    launch->uses = NULL;
-    return launched;
-}
-
-static bool run(App *app, Launch *launch, void **arguments) {
-    const Entry *entry = launch->kernel->entry;
-    if (entry->parameters.count && !arguments)
-        return app_fail(app, CODE_INVALID_VALUE, "%s was given no arguments", entry->symbol.name);
-    if (!(launch->arguments = calloc(entry->function->parameter_bytes + 1, 1)))
-        return error_no_memory(&app->error);
-    VEC_EACH(parameter, &entry->parameters) {
-        memcpy(launch->arguments + parameter->ptx->offset, *arguments, parameter->ptx->size);
-        if (parameter->type.value.kind == CTYPE_POINTER)
-            inspect_pointer(app, &parameter->type, *arguments);
-        arguments++;
-    }
-    bool launched = check_shape(app, launch) && run_and_tell_uses(app, launch);
-    free(launch->arguments);
-    app->launches += launched;
-    if (!launched && !app->error.sticky) app->misuse.finding.kernel = app->kernel;
-    return launched;
-}
-
-static bool refuse_shared(App *app, size_t bytes, uint32_t limit) {
-    app->misuse.finding.kernel = app->kernel;
-    app_fail(app, CODE_INVALID_VALUE,
-             "cannot launch %s with %zu bytes of dynamic shared memory: its limit is %u.",
-             app->kernel, bytes, limit);
-    return app_hint(app,
-                    "Ask for less. A block gets %d KiB in all, unless cudaFuncSetAttribute "
-                    "raises cudaFuncAttributeMaxDynamicSharedMemorySize.",
-                    CUDA_SHARED_WITHOUT_OPT_IN >> 10);
-}
-
-bool app_launch(App *app, const void *host, Dim3 grid, Dim3 block, size_t shared_bytes,
-                void **arguments) {
-    uint32_t limit = 0;
-    Kernel *kernel = app_kernel(app, host, &limit);
-    if (!kernel) return false;
-    app->kernel = kernel->name;
-    if (shared_bytes > limit) return refuse_shared(app, shared_bytes, limit);
-    Launch launch = {kernel,
-                     {grid, block, (uint32_t)shared_bytes},
-                     .site = app->site,
-                     .spellings = lines_spellings(&app->lines, &app->callers)};
-    return run(app, &launch, arguments);
 }
 
 void app_forget_kernels(App *app) {

@@ -32,10 +32,6 @@ const char *app_variable_name(const App *app, const void *host); /* NULL if it i
 Kernel *app_kernel(App *app, const void *host, uint32_t *shared_limit);
 bool app_allow_shared(App *app, const void *host, int bytes);
 
-/* `arguments` points to each of the kernel's arguments. */
-bool app_launch(App *app, const void *host, Dim3 grid, Dim3 block, size_t shared_bytes,
-                void **arguments);
-
 void app_forget_kernels(App *app); /* the device is about to close */
 void app_free_kernels(App *app);
 

@@ -3,6 +3,9 @@
 
 #include <inttypes.h>
 
+#include "cudart/runtime/handle.h"
+#include "cudart/runtime/host_access.h"
+#include "cudart/runtime/imports.h"
 #include "cudart/runtime/kernel.h"
 #include "cudart/runtime/memory.h"
 #include "cudart/runtime/report.h"
@@ -41,6 +44,9 @@ static bool open_device(App *app) {
     app->before_reset = app->device;
     app->device = device;
     app->events_told = 0;
+    Imports imports = imports_read();
+    app->has_own_defaults = imports.uses_per_thread && !imports.uses_legacy;
+    app->may_not_block = imports.chooses_stream_flags;
     return app_share_managed_again(app) || stop(app);
 }
 
@@ -91,8 +97,12 @@ static RuntimeCode note_failure(App *app) {
 
 RuntimeCode app_end(App *app, bool succeeded) {
     RuntimeCode code = succeeded || app->stopped ? CODE_SUCCESS : note_failure(app);
+    if (!guard_settle(&app->guards))
+        host_access_stop(app, "the system would not protect its pages");
     if (app->device) report_news(app);
     app->call = app->kernel = NULL;
+    app->callers.count = 0;
+    app->records.failed |= app->sequence.failed || app->pending.failed || app->footprint.failed;
     if (!text_check(&app->records, &app->error) || !text_check(&app->printed, &app->error)) {
         text_truncate(&app->records, 0);
         stop(app);
@@ -103,8 +113,15 @@ RuntimeCode app_end(App *app, bool succeeded) {
 static void close_device(App *app) {
     report_news(app);
     if (!app->map_told) report_map(app);
+    handle_destroy_all(app);
+    stream_free_defaults(app);
+    pending_free(&app->pending);
+    sequence_free(&app->sequence);
+    for (Allocation *live = app->device->ledger.oldest; live; live = live->newer)
+        guard_remove(&app->guards, live);
     app_forget_kernels(app);
     device_close(app->device, app->site);
+    host_access_catch_up(app);
 }
 
 bool app_reset(App *app) {
@@ -112,7 +129,6 @@ bool app_reset(App *app) {
     for (const Allocation *live = app->device->ledger.oldest; live; live = live->newer)
         if (!allocation_is_variable(live)) report_use(app, live, USE_FREED);
     close_device(app);
-    app_destroy_handles(app);
     return true;
 }
 
@@ -141,6 +157,8 @@ void app_free(App *app) {
     app_free_kernels(app);
     app_free_memory(app);
     VEC_FREE(&app->handles);
+    VEC_FREE(&app->first_writes);
+    VEC_FREE(&app->footprint.touches);
     text_free(&app->printed);
     text_free(&app->records);
     arena_free(&app->arena);
@@ -150,7 +168,6 @@ void app_free(App *app) {
 
 void app_explain_fault(App *app, Address address, bool in_library) {
     if (!app->device->checked) return;
-    app->callers.count = 0;
     app_report_host_access(app, address, in_library);
     report_news(app);
 }

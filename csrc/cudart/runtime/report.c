@@ -1,6 +1,7 @@
 /* The records are JSON lines: a header that names a "section", then any lines that are in it. */
 #include "cudart/runtime/report.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "device/records.h"
@@ -34,12 +35,15 @@ static void tell_callers(App *app) {
 }
 
 /* The pictures show memory as it was at the first invalid access, or else at the first finding. */
-static void tell_findings(App *app) {
+void report_findings_at(App *app, const uintptr_t *frames, size_t count) {
     Findings *findings = &app->device->findings;
     if (!findings->json.length) return;
     begin_section(app, "findings");
     records_string(&app->records, "kernel", app->kernel);
     tell_callers(app);
+    for (size_t i = 0; i < count; i++)
+        text_format(&app->records, "%s%" PRIuPTR "%s", i ? ", " : ", \"frames\": [", frames[i],
+                    i + 1 == count ? "]" : "");
     text_format(&app->records, "}\n%s", findings->json.data);
     app->records.failed |= findings->json.failed;
     text_truncate(&findings->json, 0);
@@ -59,7 +63,7 @@ static void tell_gaps(App *app) {
 
 void report_news(App *app) {
     const Ledger *ledger = &app->device->ledger;
-    tell_findings(app);
+    report_findings_at(app, NULL, 0);
     tell_gaps(app);
     if (!app->options.keep_history || app->events_told == ledger->event_count) return;
     report_text(app, "history", NULL);

@@ -16,6 +16,8 @@ void report_misuse(App *app, Site site);
 
 /* The device's findings, gaps and events since the last time. */
 void report_news(App *app);
+/* Its findings, if they are of the host's own code, which is at these addresses. */
+void report_findings_at(App *app, const uintptr_t *frames, size_t count);
 void report_map(App *app);
 
 /* What the call in progress does to a buffer. */

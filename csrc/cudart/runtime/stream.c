@@ -1,91 +1,71 @@
-/* Creating, finding and destroying streams and events, and timing between events. */
+/* Creating, finding and destroying streams. */
 #include "cudart/runtime/stream.h"
 
-#include <time.h>
+#include <pthread.h>
 
-/* A handle is this plus an index, which nothing else that a program holds is likely to be. */
-#define FIRST_HANDLE ((uintptr_t)0x2c0000000000)
+#include "cudart/runtime/handle.h"
 
-enum { LAST_DEFAULT_STREAM = 2 }; /* 0, cudaStreamLegacy and cudaStreamPerThread */
-enum { STREAM_FLAGS = 1, EVENT_FLAGS = 7, EVENT_DISABLE_TIMING = 2, EVENT_INTERPROCESS = 4 };
+enum { STREAM_LEGACY = 1, STREAM_PER_THREAD = 2 }; /* the handles of that name */
+enum { STREAM_NON_BLOCKING = 1 };
 
-static const char *const nouns[] = {[HANDLE_STREAM] = "stream", [HANDLE_EVENT] = "event"};
+static Stream *new_stream(App *app, QueueKind kind, Site site) {
+    Stream *stream = calloc(1, sizeof *stream);
+    if (stream) sequence_open_queue(&app->sequence, &stream->queue, (QueueFacts){kind, site});
+    return stream;
+}
 
-bool app_create_handle(App *app, HandleKind kind, unsigned flags, int priority, void **handle) {
-    if (!app_require(app, handle) || !device_ready(app->device, &app->error)) return false;
-    if (!app_check_flags(app, flags, kind == HANDLE_STREAM ? STREAM_FLAGS : EVENT_FLAGS))
+static void free_stream(App *app, void *object) {
+    Stream *stream = object;
+    sequence_close_queue(&app->sequence, &stream->queue);
+    VEC_FREE(&stream->frontier);
+    free(stream);
+}
+
+static const HandleKind streams = {"stream", "cudaStreamCreate", CODE_INVALID_HANDLE, free_stream};
+
+bool stream_create(App *app, unsigned flags, int priority, void **handle) {
+    if (!app_require(app, handle) || !device_ready(app->device, &app->error) ||
+        !app_check_flags(app, flags, STREAM_NON_BLOCKING))
         return false;
-    if (flags & EVENT_INTERPROCESS && !(flags & EVENT_DISABLE_TIMING))
-        return app_fail(app, CODE_INVALID_VALUE,
-                        "cudaEventInterprocess needs cudaEventDisableTiming");
-    if (!VEC_PUSH(&app->handles, (AppHandle){.kind = kind, .flags = flags, .priority = priority}))
-        return error_no_memory(&app->error);
-    *handle = (void *)(FIRST_HANDLE + app->handles.count - 1);
+    Stream *stream = new_stream(app, flags ? QUEUE_NON_BLOCKING : QUEUE_BLOCKING, app->site);
+    if (!handle_create(app, &streams, stream, handle)) return false;
+    stream->flags = flags;
+    stream->priority = priority;
+    app->may_not_block |= flags;
     return true;
 }
 
-static AppHandle *find(App *app, HandleKind kind, const void *handle) {
-    size_t index = (uintptr_t)handle - FIRST_HANDLE;
-    AppHandle *found = index < app->handles.count ? &app->handles.items[index] : NULL;
-    if (!found || found->kind != kind) {
-        app_fail(app, CODE_INVALID_HANDLE, "its %s was never created.", nouns[kind]);
-        app_hint(app, "Call cuda%sCreate first.", kind == HANDLE_STREAM ? "Stream" : "Event");
-    } else if (found->destroyed) {
-        app_fail(app, CODE_INVALID_HANDLE, "its %s no longer exists.", nouns[kind]);
-        app->misuse.freed_at = found->destroyed_at;
-        app_hint(app, "Destroy it after its last use.");
-    } else {
-        return found;
+bool stream_destroy(App *app, const void *handle) {
+    return handle_destroy(app, &streams, handle);
+}
+
+static Stream *default_stream(App *app, uintptr_t thread) {
+    VEC_EACH(stream, &app->default_streams)
+        if ((*stream)->thread == thread) return *stream;
+    Stream *stream = new_stream(app, thread ? QUEUE_PER_THREAD : QUEUE_LEGACY, (Site){0});
+    if (stream && VEC_PUSH(&app->default_streams, stream)) {
+        stream->thread = thread;
+        return stream;
     }
+    free(stream);
+    error_no_memory(&app->error);
     return NULL;
 }
 
-bool app_destroy_handle(App *app, HandleKind kind, const void *handle) {
-    AppHandle *found = find(app, kind, handle);
-    if (!found) return false;
-    found->destroyed = true;
-    found->destroyed_at = app->site;
-    return true;
+Stream *app_stream(App *app, const void *handle) {
+    uintptr_t number = (uintptr_t)handle;
+    if (number > STREAM_PER_THREAD) return handle_find(app, &streams, handle);
+    bool is_own = number ? number == STREAM_PER_THREAD : app->has_own_defaults;
+    return default_stream(app, is_own ? (uintptr_t)pthread_self() : 0);
 }
 
-void app_destroy_handles(App *app) {
-    VEC_EACH(handle, &app->handles) {
-        if (!handle->destroyed) handle->destroyed_at = app->site;
-        handle->destroyed = true;
-    }
+bool stream_wait(App *app, Stream *stream) {
+    if (stream->queue.facts.kind == QUEUE_LEGACY)
+        sequence_enqueue(&app->sequence, &stream->queue, NULL);
+    return app_wait_for(app, &stream->queue.clock);
 }
 
-const AppHandle *app_stream(App *app, const void *stream) {
-    static const AppHandle standard = {.kind = HANDLE_STREAM};
-    return (uintptr_t)stream <= LAST_DEFAULT_STREAM ? &standard : find(app, HANDLE_STREAM, stream);
-}
-
-const AppHandle *app_event(App *app, const void *event) {
-    return find(app, HANDLE_EVENT, event);
-}
-
-bool app_record_event(App *app, const void *event) {
-    AppHandle *found = find(app, HANDLE_EVENT, event);
-    if (!found || !device_synchronize(app->device, 0, &app->error)) return false;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    found->milliseconds = (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-    found->recorded = true;
-    return true;
-}
-
-static const AppHandle *find_timed(App *app, const void *event, const char *which) {
-    const AppHandle *found = find(app, HANDLE_EVENT, event);
-    if (!found || (found->recorded && !(found->flags & EVENT_DISABLE_TIMING))) return found;
-    app_fail(app, CODE_INVALID_HANDLE, "its %s event %s.", which,
-             found->recorded ? "was made with cudaEventDisableTiming" : "was never recorded");
-    return NULL;
-}
-
-bool app_elapsed(App *app, const void *start, const void *end, float *milliseconds) {
-    if (!app_require(app, milliseconds)) return false;
-    const AppHandle *first = find_timed(app, start, "first");
-    const AppHandle *second = first ? find_timed(app, end, "second") : NULL;
-    if (second) *milliseconds = (float)(second->milliseconds - first->milliseconds);
-    return second;
+void stream_free_defaults(App *app) {
+    VEC_EACH(stream, &app->default_streams) free_stream(app, *stream);
+    VEC_FREE(&app->default_streams);
 }

@@ -1,30 +1,31 @@
-/* A whole program's streams and events. All work runs in the order in which it was asked for, which
- * is one of the orders that CUDA allows, so a stream is only a name and an event only a time. */
+/* A whole program's streams. sequence.h says what they mean, and submit.h puts work in them. */
 #ifndef CUDART_RUNTIME_STREAM_H
 #define CUDART_RUNTIME_STREAM_H
 
 #include "cudart/runtime/app.h"
 
-typedef enum { HANDLE_STREAM, HANDLE_EVENT } HandleKind;
+/* Nodes of a graph, by their handles. */
+typedef VEC(const void *) NodeList;
 
-typedef struct AppHandle {
-    HandleKind kind;
+typedef struct Stream {
+    Queue queue;
     unsigned flags;
     int priority;
-    bool destroyed, recorded;
-    Site destroyed_at;
-    double milliseconds; /* when it was recorded */
-} AppHandle;
+    uintptr_t thread; /* whose default stream it is; 0 for any other */
 
-bool app_create_handle(App *app, HandleKind kind, unsigned flags, int priority, void **handle);
-bool app_destroy_handle(App *app, HandleKind kind, const void *handle);
-void app_destroy_handles(App *app); /* all that are left, as a reset does */
+    struct Capture *capture; /* or NULL */
+    NodeList frontier;       /* what its next captured node will depend on */
+} Stream;
+
+bool stream_create(App *app, unsigned flags, int priority, void **handle);
+bool stream_destroy(App *app, const void *handle);
 
 /* NULL for one that was never made or has been destroyed. The default streams are always there. */
-const AppHandle *app_stream(App *app, const void *stream);
-const AppHandle *app_event(App *app, const void *event);
+Stream *app_stream(App *app, const void *handle);
 
-bool app_record_event(App *app, const void *event);
-bool app_elapsed(App *app, const void *start, const void *end, float *milliseconds);
+/* The host waits for all that has been put in the stream. */
+bool stream_wait(App *app, Stream *stream);
+
+void stream_free_defaults(App *app);
 
 #endif

@@ -1,0 +1,38 @@
+/* From positions in pitched memory to the ends of a copy. */
+#include "cudart/copy_3d.h"
+
+#include "cudart/process.h"
+
+Pitched copy_3d_end(PitchedPointer pointer, Position3 at) {
+    size_t layer = pointer.pitch * pointer.height;
+    uintptr_t start = (uintptr_t)pointer.start + at.z * layer + at.y * pointer.pitch + at.x;
+    return (Pitched){(void *)start, pointer.pitch, layer};
+}
+
+/* The box must lie within the rows and slices that its pitched pointer describes. */
+static bool check_box(const End3 *end, Extent3 extent, const char *role) {
+    PitchedPointer pointer = end->pointer;
+    Position3 at = end->position;
+    bool has_slices = extent.depth > 1 || at.z;
+    if (!extent.width || !extent.height || !extent.depth) return true;
+    if (has_slices && extent.height > pointer.height)
+        return app_fail(APP, CODE_INVALID_PITCH, "it has %zu rows, and a slice of the %s %zu.",
+                        extent.height, role, pointer.height);
+    if (has_slices && at.y > pointer.height - extent.height)
+        return app_fail(APP, CODE_INVALID_VALUE, "its rows run past the %s's slices, of %zu.", role,
+                        pointer.height);
+    if (extent.width <= pointer.pitch && at.x > pointer.pitch - extent.width &&
+        (has_slices || extent.height > 1))
+        return app_fail(APP, CODE_INVALID_VALUE, "its rows run past the %s's pitch, %zu.", role,
+                        pointer.pitch);
+    return true;
+}
+
+bool copy_3d_work(const Copy3 *request, CopyWork *copy) {
+    if (!request) return app_fail(APP, CODE_INVALID_VALUE, "its parameters are a null pointer");
+    *copy = (CopyWork){copy_3d_end(request->target.pointer, request->target.position),
+                       copy_3d_end(request->source.pointer, request->source.position),
+                       request->extent, .direction = request->direction};
+    return check_box(&request->target, request->extent, "destination") &&
+           check_box(&request->source, request->extent, "source");
+}

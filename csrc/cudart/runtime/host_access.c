@@ -1,0 +1,111 @@
+/* An access is a missing wait, a first write, or only a neighbour of pending bytes. */
+#include "cudart/runtime/host_access.h"
+
+#include "checker/checker.h"
+#include "cudart/runtime/perform.h"
+#include "cudart/runtime/report.h"
+
+enum {
+    MAX_STEPS = 1 << 15,     /* accesses that are let through one by one, at some 5 us each */
+    OUR_STRETCH = 256 << 10, /* what one of our own faults opens */
+};
+
+/* The checker's cells may be on a GPU, which a signal's handler had better leave alone. */
+static void note_write(App *app, Span span) {
+    Span written = guard_note_write(&app->guards, span);
+    if (!written.size) return;
+    if (VEC_PUSH(&app->first_writes, written))
+        allocation_retain(written.allocation);
+    else
+        app->records.failed = true;
+}
+
+bool host_access_catch_up(App *app) {
+    bool has_told = true;
+    VEC_EACH(span, &app->first_writes) {
+        if (has_told && !span->allocation->freed)
+            has_told = checker_host_wrote(app->device->checker, *span, &app->error);
+        allocation_release(span->allocation);
+    }
+    app->first_writes.count = 0;
+    return has_told;
+}
+
+/* Only what the program's file says of its instructions can give their lines, so `run` does that.
+ */
+static void report(App *app, Span span, const Clash *clash, HostFrames frames) {
+    static const Party host = {0};
+    MissingWait facts = {.allocation = span.allocation, .later_party = &host};
+    uintptr_t where = 0;
+    for (size_t i = 0; i < frames.count; i++) where = 31 * where + frames.items[i];
+    perform_report(app, &facts, clash, &app->sequence.host_wait, where);
+    report_findings_at(app, frames.items, frames.count);
+}
+
+/* The host may poll a flag that a kernel writes for it, and then knows how far the kernel has got.
+ * It may also raise one that a kernel polls. */
+static bool is_signal(App *app, const Clash *clash) {
+    if (!(clash->kind & TOUCH_STRONG)) return false;
+    if (!(clash->kind & TOUCH_WRITES)) return true;
+    if (!clash->claim.party->publishes) return false;
+    sequence_hear(&app->sequence, clash->claim.tick);
+    pending_retire(&app->pending, &app->sequence.host, &app->guards);
+    return true;
+}
+
+static void give_up(App *app, Span span, const char *reason) {
+    guard_give_up(&app->guards, span);
+    gap_report(&app->device->gaps, NULL,
+               "The host's use of %s was checked for missing waits only in part: %s.",
+               span.allocation->name, reason);
+}
+
+/* True if the access clashes with a claim. */
+static bool look_for_clash(App *app, Span span, bool writes, HostFrames (*frames)(void)) {
+    Touch touch = {span.allocation, span.start, span.start + span.size,
+                   writes ? TOUCH_WRITES : TOUCH_READS};
+    Clash clash = {0};
+    pending_find_clash((Touches){&touch, 1}, &app->sequence.host, &clash);
+    if (!clash.claim.tick || is_signal(app, &clash)) return false;
+    if (!clash_is_sure(&clash)) {
+        give_up(app, span, "the bytes that a kernel uses are too scattered to list");
+        return false;
+    }
+    report(app, span, &clash, frames());
+    guard_open(&app->guards, allocation_span(span.allocation), false);
+    return true;
+}
+
+AccessVerdict host_access_judge(App *app, Span span, bool writes, bool can_step,
+                                HostFrames (*frames)(void)) {
+    if (guard_allows(span, writes)) return ACCESS_NOT_OURS;
+    if (writes) note_write(app, span);
+    bool clashes = look_for_clash(app, span, writes, frames);
+    if (!clashes) guard_settle(&app->guards);
+    if (!guard_open(&app->guards, span, writes) || clashes) return ACCESS_ALLOWED;
+    if (can_step && app->steps++ < MAX_STEPS) return ACCESS_ALLOWED_ONCE;
+    give_up(app, span, "it often works right beside bytes that the device is using");
+    return ACCESS_ALLOWED;
+}
+
+void host_access_judge_call(App *app, Span span, bool writes, HostFrames (*frames)(void)) {
+    if (writes) note_write(app, span);
+    if (frames) look_for_clash(app, span, writes, frames);
+    guard_open(&app->guards, span, writes);
+}
+
+/* Outside a task, it is a call that stores its result where the program asked. */
+bool host_access_by_us(App *app, Span span, bool writes) {
+    if (guard_allows(span, writes)) return false;
+    if (writes && !app->is_in_task) note_write(app, span);
+    span.size = OUR_STRETCH;
+    return guard_open(&app->guards, span, writes);
+}
+
+void host_access_stop(App *app, const char *reason) {
+    if (app->guards.is_off) return;
+    app->unwatched_since = reason;
+    Allocation *live = app->device ? app->device->ledger.oldest : NULL;
+    for (; live; live = live->newer) note_write(app, allocation_span(live));
+    guard_turn_off(&app->guards);
+}
