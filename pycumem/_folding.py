@@ -112,6 +112,9 @@ def _shared_ties(finding: object) -> Iterator[Tie]:
         yield "lanes in step", field(finding, "kernel"), _memory(finding)
     elif kind in ("data-race", "barrier-misuse"):
         yield "same cure", *_fields(finding, "kernel", "hint")
+    elif kind == "missing-sync":
+        yield "same streams", *_fields(finding, "buffer", "hint")
+        yield "same work", *_fields(finding, "file", "line", "other_line")
     elif kind in _UNWRITTEN:
         yield "unwritten", _memory(finding)
         if field(finding, "_writer"):
@@ -127,7 +130,7 @@ def _explains(finding: object) -> Iterator[Tie]:
         yield "ended threads", kernel
     elif kind == "api-error" and kernel:
         yield ("failed launch",)
-    elif field(finding, "access") == "write" and kind != "data-race":
+    elif field(finding, "access") == "write" and kind not in ("data-race", "missing-sync"):
         yield "lost write", _memory(finding)
     elif kind in _INVALID and _fields(finding, "access", "size") == ("read", POINTER_BYTES):
         yield "pointer read as 0", *_fields(finding, "kernel", "block", "thread")

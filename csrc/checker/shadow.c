@@ -172,11 +172,13 @@ static void prepare_cells(Shadows *shadows, Allocation *allocation) {
         shadow_make_partial(shadows, allocation, &ignored);
 }
 
-/* Only the device's own allocator hands out memory that counts as unwritten. */
+/* Only what the device's own allocator hands out counts as unwritten, and managed memory. */
 bool shadow_attach(Shadows *shadows, Allocation *allocation, Error *error) {
     Shadow *shadow = calloc(1, sizeof *shadow);
     if (!shadow) return error_no_memory(error);
-    bool is_blank = allocation->kind == ALLOCATION_DEVICE && allocation_size(allocation);
+    bool is_blank = allocation_is_owned(allocation) &&
+                    (allocation->kind == ALLOCATION_DEVICE || allocation->managed) &&
+                    allocation_size(allocation);
     shadow->state = is_blank ? SHADOW_BLANK : SHADOW_WHOLE;
     allocation->checked = shadow;
     note_changed(shadows, allocation);

@@ -33,8 +33,8 @@ bool table_describe(Table *table, Span span, bool is_closed, CheckObject *object
                             .is_freed = allocation && allocation->freed};
     if (object->is_freed) return true;
     if (!is_closed && !is_constant) object->bounds.end = span.start + span.size;
+    if (allocation) object->tracks = tracks_of(allocation);
     if (!allocation || is_constant) return true;
-    object->tracks = tracks_of(allocation);
     object->holds_structs = shadow_of(allocation)->holds_structs;
     return shadow_cells(table->shadows, allocation, &object->bounds.cells, error);
 }

@@ -42,7 +42,8 @@ static bool acquire(Device *device, AllocationKind kind, size_t size, Address *a
     if (kind == ALLOCATION_DEVICE)
         return DEVICE_CALL(device, error, allocate, size, address) ||
                (!error->sticky && explain_shortage(device, size, error));
-    if (kind == ALLOCATION_HOST && !*address) return acquire_host(device, size, address, error);
+    if ((kind == ALLOCATION_HOST || kind == ALLOCATION_VARIABLE) && !*address)
+        return acquire_host(device, size, address, error);
     return !is_mapped(device, kind) ||
            DEVICE_CALL(device, error, map, (void *)(uintptr_t)*address, size);
 }
@@ -54,8 +55,9 @@ static bool relinquish(Device *device, const Allocation *allocation, Error *erro
     void *host = (void *)(uintptr_t)range.start;
     if (!size) return true;
     if (kind == ALLOCATION_DEVICE) return DEVICE_CALL(device, error, release, range.start);
-    if (is_mapped(device, kind)) device->backend->ops->unmap(device->backend, host, size);
-    if (kind == ALLOCATION_HOST && !allocation->registered) munmap(host, size);
+    if (is_mapped(device, kind) || allocation->has_own_pages)
+        device->backend->ops->unmap(device->backend, host, size);
+    if (allocation_is_owned(allocation) || allocation->has_own_pages) munmap(host, size);
     return true;
 }
 
@@ -70,6 +72,8 @@ Allocation *memory_allocate(Device *device, const MemoryRequest *request, Site s
         return NULL;
     Allocation model = {.range = {.start = address, .end = address + request->size},
                         .kind = request->kind,
+                        .managed = request->is_managed,
+                        .has_own_pages = request->kind == ALLOCATION_VARIABLE && !request->address,
                         .registered = request->kind == ALLOCATION_HOST && request->address,
                         .name = request->name,
                         .element = request->element,

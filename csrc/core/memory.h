@@ -14,6 +14,7 @@ typedef struct {
     Address address;  /* only for memory that exists already: foreign, registered or a variable */
     size_t size;
     Element element;
+    bool is_managed; /* host memory that is not pinned, or a variable to be made there */
 } MemoryRequest;
 
 /* The ledger owns the result; retain it to keep it past its free. An empty one has address 0. On

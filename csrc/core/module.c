@@ -7,6 +7,7 @@
 #include "core/examine.h"
 #include "core/memory.h"
 #include "messages/kernel_name.h"
+#include "ptx/effects.h"
 
 enum { QUOTED_BYTES = 32 };
 
@@ -26,6 +27,24 @@ static const char *name_of(const Variable *variable, char quoted[QUOTED_BYTES]) 
     return quoted;
 }
 
+static bool is_pointed_to(const PtxModule *ptx, const PtxVariable *target) {
+    VEC_EACH(variable, &ptx->variables)
+        VEC_EACH(relocation, &(*variable)->relocations)
+            if (relocation->variable == target) return true;
+    return false;
+}
+
+/* Checked code reaches a variable by its address, wherever that is. So a whole program's
+ * __managed__ one gets pages of its own, where the host's use of it can be watched. */
+static Allocation *move_to_host(Device *device, MemoryRequest request, Error *error) {
+    Address home = request.address;
+    request.address = 0;
+    request.is_managed = true;
+    Allocation *moved = memory_allocate(device, &request, (Site){0}, error);
+    void *host = moved ? (void *)(uintptr_t)moved->range.start : NULL;
+    return moved && DEVICE_CALL(device, error, read, host, home, request.size) ? moved : NULL;
+}
+
 /* A device may drop a variable that no kernel uses and that is not visible. */
 static bool add_variable(Module *module, const Variable *variable, Allocation **slot,
                          Error *error) {
@@ -39,6 +58,9 @@ static bool add_variable(Module *module, const Variable *variable, Allocation **
         .element = {.size = ptx->type == PTX_B8 ? 0 : ptx_type_size(ptx->type)}};
     if (!DEVICE_CALL(device, error, variable, module->handle, ptx->name, &request.address))
         return error->status == STATUS_NOT_FOUND;
+    if (ptx->is_managed && ptx->size && device->whole_program && device->checker &&
+        !is_pointed_to(module->program->ptx, ptx))
+        return (*slot = move_to_host(device, request, error));
     return (*slot = memory_allocate(device, &request, (Site){0}, error));
 }
 
@@ -120,6 +142,25 @@ static bool is_reached(const PtxModule *ptx, const bool *reached, const char *na
     return function && reached[function->index];
 }
 
+static bool reaches_host(const PtxStatement *statement) {
+    PtxEffect effect =
+        statement->kind == PTX_INSTRUCTION ? ptx_effect(statement) : PTX_EFFECT_UNKNOWN;
+    PtxAccess access;
+    if (effect == PTX_EFFECT_FENCE) return ptx_scope(statement) == PTX_SCOPE_SYSTEM;
+    return (effect == PTX_EFFECT_STORE || effect == PTX_EFFECT_ATOMIC) &&
+           ptx_scope(statement) == PTX_SCOPE_SYSTEM && ptx_access(statement, &access) &&
+           (access.space == PTX_GLOBAL || access.space == PTX_GENERIC);
+}
+
+static bool publishes(const PtxModule *ptx, const bool *reached) {
+    VEC_EACH(function, &ptx->functions) {
+        if (!reached[(*function)->index]) continue;
+        VEC_EACH(statement, &(*function)->body)
+            if (reaches_host(statement)) return true;
+    }
+    return false;
+}
+
 static const char *short_name(Device *device, const Entry *entry) {
     Text name = {0};
     kernel_name_shorten(&name, &entry->symbol);
@@ -139,6 +180,7 @@ static bool prepare_kernel(Module *module, const Entry *entry, Kernel *kernel, E
     if (prepared) {
         kernel->plain.prints = is_reached(ptx, reached, "vprintf");
         kernel->uses_heap = is_reached(ptx, reached, "malloc") || is_reached(ptx, reached, "free");
+        kernel->publishes = publishes(ptx, reached);
         kernel->module = module;
         kernel->entry = entry;
     }

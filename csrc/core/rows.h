@@ -9,6 +9,10 @@ typedef struct {
     size_t width, height, depth;
 } Extent3;
 
+static inline bool extent_is_empty(Extent3 extent) {
+    return !extent.width || !extent.height || !extent.depth;
+}
+
 /* One end of it. The span runs from its first byte to its last, and has no allocation in ordinary
  * host memory. The pitches are the bytes from a row, or a layer, to the next. */
 typedef struct {

@@ -1,9 +1,10 @@
 /* Allocating and freeing. */
 #include "cudart/process.h"
+#include "cudart/runtime/capture.h"
 #include "cudart/runtime/copy.h"
 #include "cudart/runtime/kernel.h"
 #include "cudart/runtime/memory.h"
-#include "cudart/runtime/stream.h"
+#include "cudart/runtime/stream_memory.h"
 #include "cudart/shapes.h"
 
 enum {
@@ -20,32 +21,37 @@ typedef struct {
     const void *device_pointer, *host_pointer;
 } PointerAttributes;
 
+static bool allocate(MemoryType type, size_t size, void **pointer) {
+    return capture_allows_unsafe(APP) && app_allocate(APP, type, size, pointer);
+}
+
 EXPORT RuntimeCode cudaMalloc(void **pointer, size_t size) {
-    return CALL(app_allocate(APP, MEMORY_DEVICE, size, pointer));
+    return CALL(allocate(MEMORY_DEVICE, size, pointer));
 }
 
 EXPORT RuntimeCode cudaMallocAsync(void **pointer, size_t size, void *stream) {
-    return CALL(app_stream(APP, stream) && app_allocate(APP, MEMORY_DEVICE, size, pointer));
+    return CALL(app_allocate_async(APP, stream, size, pointer));
 }
 
 EXPORT RuntimeCode cudaMallocManaged(void **pointer, size_t size, unsigned flags) {
     return CALL(flags == ATTACH_GLOBAL || flags == ATTACH_HOST
-                    ? app_allocate(APP, MEMORY_MANAGED, size, pointer)
+                    ? allocate(MEMORY_MANAGED, size, pointer)
                     : app_fail(APP, CODE_INVALID_VALUE,
                                "%#x is neither cudaMemAttachGlobal nor cudaMemAttachHost", flags));
 }
 
 EXPORT RuntimeCode cudaMallocHost(void **pointer, size_t size) {
-    return CALL(app_allocate(APP, MEMORY_PINNED, size, pointer));
+    return CALL(allocate(MEMORY_PINNED, size, pointer));
 }
 
 EXPORT RuntimeCode cudaHostAlloc(void **pointer, size_t size, unsigned flags) {
     return CALL(app_check_flags(APP, flags, HOST_ALLOC_FLAGS) &&
-                app_allocate(APP, MEMORY_PINNED, size, pointer));
+                allocate(MEMORY_PINNED, size, pointer));
 }
 
 EXPORT RuntimeCode cudaMallocPitch(void **pointer, size_t *pitch, size_t width, size_t height) {
-    return CALL(app_allocate_rows(APP, width, height, pointer, pitch));
+    return CALL(capture_allows_unsafe(APP) &&
+                app_allocate_rows(APP, width, height, pointer, pitch));
 }
 
 EXPORT RuntimeCode cudaMalloc3D(PitchedPointer *result, Extent3 extent) {
@@ -56,19 +62,19 @@ EXPORT RuntimeCode cudaMalloc3D(PitchedPointer *result, Extent3 extent) {
 }
 
 EXPORT RuntimeCode cudaFree(void *pointer) {
-    return CALL(app_release(APP, pointer, false));
+    return CALL(app_free_now(APP, pointer, false));
 }
 
 EXPORT RuntimeCode cudaFreeAsync(void *pointer, void *stream) {
-    return CALL(app_stream(APP, stream) && app_release(APP, pointer, false));
+    return CALL(app_free_async(APP, stream, pointer));
 }
 
 EXPORT RuntimeCode cudaFreeHost(void *pointer) {
-    return CALL(app_release(APP, pointer, true));
+    return CALL(app_free_now(APP, pointer, true));
 }
 
 EXPORT RuntimeCode cudaHostRegister(void *pointer, size_t size, unsigned flags) {
-    return CALL(app_check_flags(APP, flags, HOST_REGISTER_FLAGS) &&
+    return CALL(app_check_flags(APP, flags, HOST_REGISTER_FLAGS) && capture_allows_unsafe(APP) &&
                 app_register(APP, pointer, size));
 }
 

@@ -2,14 +2,22 @@
 #include "cudart/runtime/copy.h"
 #include "cudart/copy_3d.h"
 #include "cudart/process.h"
+#include "cudart/runtime/stream.h"
 #include "cudart/runtime/submit.h"
 
 /* Stands for the lack of a stream. */
 #define AT_ONCE ((void *)-1)
 
+/* Work of no bytes is only checked. */
+static bool submit(void *stream, Task task, Extent3 extent) {
+    if (stream == AT_ONCE) stream = NULL;
+    return extent_is_empty(extent) ? app_stream(APP, stream) && task.type->run(APP, task.work)
+                                   : app_submit(APP, stream, task);
+}
+
 static bool copy_in(void *stream, CopyWork copy) {
     copy.is_async = stream != AT_ONCE;
-    return app_submit(APP, copy.is_async ? stream : NULL, TASK(&copy_type, &copy));
+    return submit(stream, TASK(&copy_type, &copy), copy.extent);
 }
 
 EXPORT RuntimeCode cudaMemcpy(void *target, const void *source, size_t size, Direction direction) {
@@ -79,7 +87,7 @@ EXPORT RuntimeCode cudaMemcpyFromSymbolAsync(void *target, const void *symbol, s
 
 static bool set_in(void *stream, Pitched target, int value, Extent3 extent) {
     SetWork set = {target, {(uint8_t)value, 1}, extent, stream != AT_ONCE};
-    return app_submit(APP, set.is_async ? stream : NULL, TASK(&set_type, &set));
+    return submit(stream, TASK(&set_type, &set), extent);
 }
 
 EXPORT RuntimeCode cudaMemset(void *target, int value, size_t size) {

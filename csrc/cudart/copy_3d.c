@@ -13,16 +13,14 @@ Pitched copy_3d_end(PitchedPointer pointer, Position3 at) {
 static bool check_box(const End3 *end, Extent3 extent, const char *role) {
     PitchedPointer pointer = end->pointer;
     Position3 at = end->position;
-    bool has_slices = extent.depth > 1 || at.z;
-    if (!extent.width || !extent.height || !extent.depth) return true;
-    if (has_slices && extent.height > pointer.height)
+    if (extent_is_empty(extent)) return true;
+    if (extent.depth > 1 && extent.height > pointer.height)
         return app_fail(APP, CODE_INVALID_PITCH, "it has %zu rows, and a slice of the %s %zu.",
                         extent.height, role, pointer.height);
-    if (has_slices && at.y > pointer.height - extent.height)
+    if (pointer.height && (extent.height > pointer.height || at.y > pointer.height - extent.height))
         return app_fail(APP, CODE_INVALID_VALUE, "its rows run past the %s's slices, of %zu.", role,
                         pointer.height);
-    if (extent.width <= pointer.pitch && at.x > pointer.pitch - extent.width &&
-        (has_slices || extent.height > 1))
+    if (extent.width <= pointer.pitch && at.x > pointer.pitch - extent.width)
         return app_fail(APP, CODE_INVALID_VALUE, "its rows run past the %s's pitch, %zu.", role,
                         pointer.pitch);
     return true;

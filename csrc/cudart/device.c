@@ -1,6 +1,7 @@
 /* Choosing, describing and waiting for the device. */
 #include "cudart/runtime/device.h"
 #include "cudart/process.h"
+#include "cudart/runtime/capture.h"
 #include "cudart/runtime/lifecycle.h"
 
 enum { DEVICE_MAP_HOST = 8, DEVICE_FLAGS = 0xff, FLAGS_ARE_VALID = 1, FOUR_BYTE_BANKS = 1 };
@@ -52,7 +53,7 @@ EXPORT RuntimeCode cudaDeviceGetLimit(size_t *value, int limit) {
 }
 
 EXPORT RuntimeCode cudaDeviceSynchronize(void) {
-    return CALL(app_wait(APP));
+    return CALL(capture_allows_waiting(APP) && app_wait(APP));
 }
 
 EXPORT RuntimeCode cudaDeviceReset(void) {

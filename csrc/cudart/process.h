@@ -14,7 +14,7 @@
 #define ALIAS(name, same) EXPORT __typeof__(same) name __attribute__((alias(#same)))
 
 /* Under --default-stream per-thread, the headers add one of two suffixes to the calls that use a
- * stream. All streams run in the order of the calls here, so they mean the same. */
+ * stream. They are the same functions here: runtime/imports.h tells which the program uses. */
 #define PTDS(name) ALIAS(name##_ptds, name)
 #define PTSZ(name) ALIAS(name##_ptsz, name)
 
@@ -29,6 +29,9 @@ extern App process_app;
 
 /* The same for registering code, which nvcc does before main, and which leaves the device alone. */
 #define REGISTER(work) (process_enter_to_register(__func__) ? process_leave(work) : CODE_UNLOADING)
+
+/* Some calls have other parameters in the headers of CUDA 12. */
+#define IS_CUDA_12 (APP->lines.runtime_version < 13000)
 
 /* For `work`: stores a result where the program asked for it. */
 #define PUT(place, ...) (app_require(APP, place) && (*(place) = (__VA_ARGS__), true))

@@ -6,31 +6,16 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 #include "cudart/channel.h"
+#include "cudart/position.h"
 #include "cudart/runtime/lifecycle.h"
 
 enum { MAX_FRAMES = 64, HANDLER_STACK_BYTES = 256 << 10, LAST_WORDS_SECONDS = 2 };
 
 static App *watched;
 static atomic_int awaited_signal;
-
-typedef struct {
-    uintptr_t instruction, stack;
-} Position;
-
-static Position position_of(const ucontext_t *context) {
-#if defined(__x86_64__)
-    const greg_t *registers = context->uc_mcontext.gregs;
-    return (Position){(uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP]};
-#elif defined(__aarch64__)
-    return (Position){context->uc_mcontext.pc, context->uc_mcontext.sp};
-#else
-    return (Position){0, 0};
-#endif
-}
 
 /* Programs are linked at fixed low addresses, far below any library. */
 static bool is_in_library(uintptr_t instruction) {
@@ -68,13 +53,14 @@ static void die_of(int number) {
     sigemptyset(&only);
     sigaddset(&only, number);
     signal(number, SIG_DFL);
-    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
     raise(number);
 }
 
 /* All but the record itself may need a lock that the program holds, hence the alarm. */
-static void on_crash(int number, siginfo_t *info, void *context) {
+void signals_crash(int number, siginfo_t *info, void *context) {
     Position position = position_of(context);
+    if (!watched) return die_of(number);
     signal(SIGALRM, SIG_DFL);
     alarm(LAST_WORDS_SECONDS);
     record_signal(number, info, position);
@@ -89,7 +75,7 @@ static void on_crash(int number, siginfo_t *info, void *context) {
 /* The CPU device can leave a kernel, and then reports what it had found. */
 static void on_stop(int number, siginfo_t *info, void *context) {
     if (!watched->kernel || watched->device->info.is_gpu)
-        on_crash(number, info, context);
+        signals_crash(number, info, context);
     else if (!atomic_exchange(&awaited_signal, number))
         record_signal(number, info, position_of(context));
 }
@@ -104,7 +90,7 @@ void signals_obey(void) {
 }
 
 void signals_install(App *app) {
-    static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    static const int crashes[] = {SIGBUS, SIGFPE, SIGILL, SIGABRT};
     static const int stops[] = {SIGINT, SIGTERM, SIGHUP, SIGXCPU};
     static char room[HANDLER_STACK_BYTES]; /* the program's stack may be what ran out */
     void *frame;
@@ -112,7 +98,7 @@ void signals_install(App *app) {
     backtrace(&frame, 1); /* loads the unwinder, which a handler could not */
     sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL);
 
-    struct sigaction action = {.sa_sigaction = on_crash,
+    struct sigaction action = {.sa_sigaction = signals_crash,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     for (size_t i = 0; i < COUNT_OF(crashes); i++) sigaction(crashes[i], &action, NULL);
     action.sa_sigaction = on_stop;

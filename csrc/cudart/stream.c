@@ -1,6 +1,7 @@
 /* Streams and events. */
 #include "cudart/process.h"
-#include "cudart/runtime/event.h"
+#include "cudart/runtime/capture.h"
+#include "cudart/runtime/host_function.h"
 #include "cudart/runtime/submit.h"
 
 enum { LEAST_PRIORITY = 0, GREATEST_PRIORITY = -5 };
@@ -24,8 +25,14 @@ EXPORT RuntimeCode cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
                 (!greatest || PUT(greatest, GREATEST_PRIORITY)));
 }
 
+static bool destroy(void *handle) {
+    const Stream *stream = app_stream(APP, handle);
+    if (stream) capture_abandon(APP, stream);
+    return stream && stream_destroy(APP, handle);
+}
+
 EXPORT RuntimeCode cudaStreamDestroy(void *stream) {
-    return CALL(stream_destroy(APP, stream));
+    return CALL(destroy(stream));
 }
 
 EXPORT RuntimeCode cudaStreamGetFlags(void *stream, unsigned *flags) {
@@ -46,10 +53,6 @@ EXPORT RuntimeCode cudaStreamGetDevice(void *stream, int *device) {
     return CALL(app_stream(APP, stream) && PUT(device, 0));
 }
 
-EXPORT RuntimeCode cudaStreamIsCapturing(void *stream, int *status) {
-    return CALL(app_stream(APP, stream) && PUT(status, 0));
-}
-
 EXPORT RuntimeCode cudaStreamSynchronize(void *stream) {
     return CALL(app_wait_for_stream(APP, stream));
 }
@@ -62,23 +65,40 @@ EXPORT RuntimeCode cudaStreamWaitEvent(void *stream, void *event, unsigned flags
     return CALL(app_submit_wait(APP, stream, event, flags));
 }
 
-static bool catch_up(void *stream, bool has_function) {
-    if (!has_function) return app_fail(APP, CODE_INVALID_VALUE, "its function is a null pointer");
-    return app_stream(APP, stream) && device_synchronize(APP->device, 0, &APP->error);
+static RuntimeCode call_in(const char *call, void *stream, HostFunction work, bool is_callback) {
+    HostFunction due = {0};
+    const Stream *found;
+    RuntimeCode code = CALL_AS(call, NULL,
+                               (!is_callback || ((found = app_stream(APP, stream)) &&
+                                                 capture_allows_running(APP, found))) &&
+                                   app_submit(APP, stream, TASK(&host_function_type, &work)) &&
+                                   PUT(&due, host_function_take(APP)));
+    if (!due.function) return code;
+    due.function(due.data);
+    return CALL_AS(call, NULL, host_function_returned(APP));
 }
 
 EXPORT RuntimeCode cudaLaunchHostFunc(void *stream, void (*function)(void *), void *data) {
-    RuntimeCode code = CALL(catch_up(stream, function));
-    if (code == CODE_SUCCESS) function(data);
-    return code;
+    return call_in(__func__, stream, (HostFunction){function, data}, false);
+}
+
+/* The older form, which cannot be captured. */
+typedef struct {
+    void (*function)(void *stream, RuntimeCode status, void *data);
+    void *stream, *data;
+} Callback;
+
+static void call_back(void *data) {
+    const Callback *callback = data;
+    callback->function(callback->stream, CODE_SUCCESS, callback->data);
 }
 
 EXPORT RuntimeCode cudaStreamAddCallback(void *stream,
                                          void (*function)(void *, RuntimeCode, void *), void *data,
                                          unsigned flags) {
-    RuntimeCode code = CALL(app_check_flags(APP, flags, 0) && catch_up(stream, function));
-    if (code == CODE_SUCCESS) function(stream, code, data);
-    return code;
+    if (flags) return CALL(app_check_flags(APP, flags, 0));
+    Callback callback = {function, stream, data};
+    return call_in(__func__, stream, (HostFunction){function ? call_back : NULL, &callback}, true);
 }
 
 EXPORT RuntimeCode cudaEventCreate(void **event) {
@@ -118,7 +138,6 @@ PTSZ(cudaStreamGetFlags);
 PTSZ(cudaStreamGetPriority);
 PTSZ(cudaStreamGetId);
 PTSZ(cudaStreamGetDevice);
-PTSZ(cudaStreamIsCapturing);
 PTSZ(cudaStreamSynchronize);
 PTSZ(cudaStreamQuery);
 PTSZ(cudaStreamWaitEvent);

@@ -21,7 +21,7 @@ typedef struct {
 /* A zeroed Footprint is empty, and wants only memory that the host can reach too. */
 typedef struct {
     bool wants_device_memory;
-    bool has_host_memory; /* some of that is allocated */
+    bool has_host_memory; /* some of that has been allocated */
     VEC(Touch) touches;
     bool failed; /* the host ran out of memory */
 } Footprint;

@@ -34,6 +34,8 @@ static Allocation *copy_of(const Allocation *model, const char *name) {
     char *tail = (char *)(copy + 1);
     copy->range = (Range){.start = model->range.start, .end = model->range.end};
     copy->kind = model->kind;
+    copy->managed = model->managed;
+    copy->has_own_pages = model->has_own_pages;
     copy->registered = model->registered;
     copy->allocated_at = model->allocated_at;
     copy->references = 1;

@@ -61,6 +61,7 @@ typedef struct Allocation {
     _Atomic size_t borrowers; /* while there are any, its memory stays, even past a close */
     bool managed;             /* a __managed__ variable, or host memory that is not pinned */
     bool registered;          /* host memory that the caller owns, and has only made reachable */
+    bool has_own_pages; /* a __managed__ variable that has been moved to host memory of ours */
     VEC(Leftover) leftovers;
     void *checked;                    /* the checker's */
     void *pending, *guard;            /* a whole program's: see cudart/runtime/ */

@@ -13,6 +13,7 @@ typedef struct {
     const char *name;    /* lasts as long as the ledger */
     BackendKernel plain; /* the kernel as it was written */
     bool uses_heap;
+    bool publishes; /* it has a fence or a strong write whose scope takes in the host */
     void *checked;  /* the checker's */
     void *examined; /* core/examine.c's */
 } Kernel;

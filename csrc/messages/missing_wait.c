@@ -14,23 +14,34 @@ static const char *access_of(TouchKind kind) {
 }
 
 static const char *name_of(const Party *party) {
+    if (is_host(party)) return "The host";
+    if (party->kind == PARTY_FUNCTION) return "A host function";
     return party->kernel ? party->kernel : party->call;
+}
+
+/* What it did, or with `goes_on` was doing. */
+static const char *verb_of(const Party *party, TouchKind kind, bool goes_on) {
+    static const char *const verbs[][2] = {{"read", "reading"},
+                                           {"wrote", "writing"},
+                                           {"allocated", "allocating"},
+                                           {"freed", "freeing"}};
+    if (party->kind == PARTY_ALLOCATOR) return verbs[2][goes_on];
+    return verbs[party->kind == PARTY_FREER ? 3 : kind & TOUCH_WRITES][goes_on];
 }
 
 static void say_headline(Draft *draft, const MissingWait *facts, const Subject *subject) {
     const Party *later = facts->later_party, *earlier = facts->earlier_party;
-    bool are_alike = !is_host(later) && !strcmp(name_of(later), name_of(earlier));
-    draft_say(draft, "%s %s %s while %s%s may still have been %s it.",
-              is_host(later) ? "The host" : name_of(later),
-              facts->later_kind & TOUCH_WRITES ? "wrote" : "read",
-              words_range(draft, subject, facts->start, facts->end), are_alike ? "another " : "",
-              name_of(earlier), facts->earlier_kind & TOUCH_WRITES ? "writing" : "reading");
+    draft_say(draft, "%s %s %s while %s%s may still have been %s it.", name_of(later),
+              verb_of(later, facts->later_kind, false),
+              later->kind == PARTY_FREER ? subject->name
+                                         : words_range(draft, subject, facts->start, facts->end),
+              strcmp(name_of(later), name_of(earlier)) ? "" : "another ", name_of(earlier),
+              verb_of(earlier, facts->earlier_kind, true));
 }
 
 static void say_queue(Draft *draft, QueueFacts queue) {
     if (queue.kind == QUEUE_LEGACY) return draft_say(draft, "the default stream");
     if (queue.kind == QUEUE_PER_THREAD) return draft_say(draft, "a thread's default stream");
-    if (queue.kind == QUEUE_BRANCH) return draft_say(draft, "a graph");
     draft_say(draft, "a %sstream", queue.kind == QUEUE_NON_BLOCKING ? "non-blocking " : "");
     if (queue.created_at.file) draft_say(draft, " created");
     draft_site(draft, queue.created_at);
@@ -64,14 +75,12 @@ static void say_last_wait(Draft *draft, const WaitFacts *wait) {
 }
 
 static void hint_for_host(Draft *draft, const Party *earlier) {
-    draft_hint(draft, "%s returns before its work is done. Call %s first.",
+    draft_hint(draft, "%s returns before its work is done. Call %s before this.",
                earlier->is_in_graph ? "cudaGraphLaunch"
                : earlier->kernel    ? "A launch"
                                     : earlier->call,
-               earlier->queue.kind == QUEUE_LEGACY
-                   ? "cudaDeviceSynchronize()"
-                   : "cudaStreamSynchronize on that stream, or cudaEventSynchronize on an event "
-                     "recorded after that work,");
+               earlier->queue.kind == QUEUE_LEGACY ? "cudaDeviceSynchronize()"
+                                                   : "cudaStreamSynchronize on that stream");
 }
 
 static void hint(Draft *draft, const MissingWait *facts) {
@@ -94,6 +103,8 @@ static void hint(Draft *draft, const MissingWait *facts) {
 bool missing_wait_report(Findings *findings, const MissingWait *facts, Error *error) {
     const Party *later = facts->later_party, *earlier = facts->earlier_party;
     Subject subject = subject_of_allocation(facts->allocation, (SubjectUse){0});
+    subject.type.element.size =
+        facts->allocation->element.size; /* if unknown, it speaks of bytes */
     Draft draft = {
         .finding = {.kind = FINDING_MISSING_SYNC,
                     .kernel = later->kernel,

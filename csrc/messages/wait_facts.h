@@ -12,7 +12,6 @@ typedef enum {
     QUEUE_PER_THREAD,
     QUEUE_BLOCKING,
     QUEUE_NON_BLOCKING,
-    QUEUE_BRANCH, /* of a graph */
 } QueueKind;
 
 typedef struct {
@@ -29,6 +28,8 @@ typedef struct {
     Site recorded_at;
 } WaitFacts;
 
+typedef enum { PARTY_USER, PARTY_ALLOCATOR, PARTY_FREER, PARTY_FUNCTION } PartyKind;
+
 /* One of the two uses. */
 typedef struct {
     const char *call, *kernel; /* both NULL for the host's own code */
@@ -36,6 +37,7 @@ typedef struct {
     QueueFacts queue;
     bool is_in_graph;
     bool publishes; /* a kernel whose strong writes are flags for the host */
+    PartyKind kind;
 } Party;
 
 typedef struct {

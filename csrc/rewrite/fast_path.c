@@ -404,13 +404,18 @@ static void mark(Function *function, const Subject *subject) {
     }
 }
 
+/* Whether it may be in a buffer or a module's variable. */
+static bool is_allocated(const Subject *subject) {
+    if (subject->root)
+        return subject->root->kind != ROOT_SHARED && subject->root->kind != ROOT_EXTENT;
+    return subject->group->space != PTX_SHARED;
+}
+
 static void mark_all(Test *test) {
     Function *function = test->function;
     EACH_SUBJECT(subject, test) {
         if (subject->cells) mark(function, subject);
-        if (!function->rewriter->request->leaves_tracks || !subject->may_lack_cells ||
-            subject->group->space == PTX_SHARED)
-            continue;
+        if (!function->rewriter->request->leaves_tracks || !is_allocated(subject)) continue;
         tracks_leave(function, subject->group, subject->anchor,
                      subject->root ? values_object(function, subject->root) : subject->object,
                      subject->is_due);

@@ -5,10 +5,11 @@ from __future__ import annotations
 import collections
 import dataclasses
 import json
+import re
 import signal
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pycumem._words import plural
 from pycumem.findings import Finding, silences
@@ -18,6 +19,9 @@ from pycumem.run.family import Family
 from pycumem.run.lives import Lives
 from pycumem.run.result import Result, Sighting, quote
 from pycumem.run.sources import Project
+
+if TYPE_CHECKING:
+    from pycumem.run.lines import Place
 
 MAX_EVENTS, MAX_SIGHTINGS, MAX_UNPRINTED_LINES = 10_000, 1000, 3
 HALVES = ("", "other_")  # what the fields for each half of a race start with
@@ -102,9 +106,18 @@ class Journal:
         places += [(record["other_file"], record["other_line"])] if record.get("other_file") else []
         return any(silences(self.project.line(f, n or 0), record["kind"]) for f, n in places)
 
+    def _is_polling(self, record: Record) -> bool:
+        """Whether the host reads a kernel's atomic counter in a loop's test, to wait for it."""
+        if record.get("other_access") != "atomic" or not self.header.get("frames"):
+            return False
+        lines = (self.project.line(*place) for place in self.header["callers"][:1])
+        return record["access"] == "read" and any(re.search(r"\bwhile\b", x) for x in lines)
+
     def _add_finding(self, record: Record) -> None:
         """One that repeats an earlier finding only adds to its counts."""
-        if self._is_silenced(record):
+        if frames := self.header.get("frames"):
+            self.header["callers"] = [place[:2] for place in self._stack(frames)]
+        if self._is_silenced(record) or self._is_polling(record):
             return
         if record["kind"] in self.ignore:
             self.result.ignored += 1
@@ -112,6 +125,7 @@ class Journal:
         callers = [(file, line) for file, line in self.header["callers"]]
         if callers and not record["file"]:  # as in a kernel that is all a library's
             record["file"], record["line"] = callers[0]
+            record["_details"] = record["_details"].replace(f" at {record['file']}:", " at line ")
         if record["file"] and not record["source"]:
             record["source"] = self.project.line(record["file"], record["line"] or 0) or None
         buffer = (record["buffer"] or "").partition("#")[0]
@@ -170,14 +184,16 @@ class Journal:
                 name = (signal.strsignal(last["number"]) or "").lower()
                 yield self._ending(process, f"died ({name})", _crash_advice(last))
 
-    def _ending(self, process: int, what: str, advice: str) -> str:
-        """Where the process was at its signal. Empty if a finding tells that."""
+    def _stack(self, frames: list[int]) -> list[Place]:
+        """The user's lines among these addresses in the program."""
         from pycumem.run.lines import places  # slow to import, and seldom needed
 
+        return list(filter(None, places(self.program, frames, self.project.by_name)))
+
+    def _ending(self, process: int, what: str, advice: str) -> str:
+        """Where the process was at its signal. Empty if a finding tells that."""
         last = self.signals.get(process, {})
-        stack = list(
-            filter(None, places(self.program, last.get("frames", []), self.project.by_name))
-        )
+        stack = self._stack(last.get("frames", []))
         kernel, call = last.get("kernel"), last.get("call")
         inside = f" in the kernel {kernel}" if kernel else f" in {call}" if call else ""
         event = f"{'the program' if process == self.family.first else 'a child'} {what}{inside}."

@@ -33,6 +33,11 @@ bool app_fail(App *app, RuntimeCode code, const char *format, ...) {
     return error_cuda(&app->error, (Status)code, "%s", message);
 }
 
+bool app_answer(App *app, RuntimeCode code) {
+    app->is_answer = true;
+    return app_fail(app, code, "%s", app_code_meaning(code));
+}
+
 bool app_hint(App *app, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -31,6 +31,18 @@ typedef struct {
     size_t size;
 } HostPages;
 
+typedef struct {
+    void (*function)(void *data);
+    void *data;
+} HostFunction;
+
+typedef struct {
+    uintptr_t thread;
+    Site site;
+    Ticks clock;
+    Party party;
+} RunningFunction;
+
 typedef struct App {
     AppOptions options;
     Lines lines;
@@ -45,6 +57,7 @@ typedef struct App {
     Error error;
     Misuse misuse; /* the facts, should the call fail */
     char hint[512];
+    bool is_answer; /* its code is no finding */
 
     Text printed; /* device output that is due on the program's stdout */
     Text records; /* JSON lines: a header that names a "section", then the lines in it */
@@ -62,9 +75,9 @@ typedef struct App {
 
     VEC(struct AppHandle) handles;
     VEC(struct Stream *) default_streams; /* the legacy one, and those of threads */
-    VEC(struct Capture *) captures;       /* in progress */
+    VEC(struct Capture) captures;         /* in progress */
     uint64_t captures_begun;
-    VEC(struct GraphMemory *) graph_memory;
+    VEC(struct GraphMemory) graph_memory;
     bool has_own_defaults; /* stream 0 is each thread's own */
     bool may_not_block;    /* the program has non-blocking streams, or may create some */
     Sequence sequence;
@@ -76,7 +89,13 @@ typedef struct App {
     size_t steps;
     const char *unwatched_since; /* why the guards are off, if they are */
 
+    /* Host functions: see host_function.h. */
+    HostFunction due;
+    VEC(RunningFunction) functions;
+    enum { SIGNALS_UNKNOWN, SIGNALS_NEVER, SIGNALS_MAYBE } signals;
+
     /* The task in progress: see task.h. */
+    const Queue *last_queue;
     Footprint footprint;
     bool blocks, is_in_task;
     bool publishes; /* it is a kernel whose strong writes are meant to reach the host at once */
@@ -95,6 +114,10 @@ bool app_wait(App *app);
 /* A plain refusal, and advice on it. Both return false, so either can end a function. */
 bool app_fail(App *app, RuntimeCode code, const char *format, ...) PRINTF_LIKE(3);
 bool app_hint(App *app, const char *format, ...) PRINTF_LIKE(2);
+
+/* A code that is no mistake of this call's: the answer to a question, or one that follows from an
+ * earlier finding. It returns false. */
+bool app_answer(App *app, RuntimeCode code);
 
 /* A refusal that concerns `address`, in or near `allocation` unless that is NULL. The caller may
  * add further facts to `app->misuse`. It returns false. */

@@ -126,10 +126,6 @@ static PitchedSpan rows_of(const End *end) {
     return (PitchedSpan){end->span, end->shape.row_pitch, end->shape.layer_pitch};
 }
 
-static bool is_empty(Extent3 extent) {
-    return !extent.width || !extent.height || !extent.depth;
-}
-
 /* Too many rows are noted as the first of them, and then as a stretch of which some bytes are. */
 static void leave_footprint(App *app, const End *end, Extent3 extent) {
     TouchKind kind = end->is_target ? TOUCH_WRITES : TOUCH_READS;
@@ -159,7 +155,7 @@ static bool admit_copy(App *app, const CopyWork *copy, End *target, End *source)
         app_fail(app, CODE_INVALID_DIRECTION, "%d is not a direction.", direction);
         return app_hint(app, "The size comes before the direction.");
     }
-    if (is_empty(extent)) return true;
+    if (extent_is_empty(extent)) return true;
     *target = locate(app, copy->target, extent, true);
     *source = locate(app, copy->source, extent, false);
     RuntimeCode bad_pitch = extent.height > 1 ? CODE_INVALID_PITCH : CODE_INVALID_VALUE;
@@ -172,6 +168,8 @@ static bool admit_copy(App *app, const CopyWork *copy, End *target, End *source)
 
 static bool check_copy(App *app, const void *work) {
     End target, source;
+    if (extent_is_empty(((const CopyWork *)work)->extent))
+        return app_fail(app, CODE_INVALID_VALUE, "a graph cannot copy 0 bytes.");
     return admit_copy(app, work, &target, &source);
 }
 
@@ -185,13 +183,23 @@ static bool copy_blocks(const CopyWork *copy, const End *target, const End *sour
     return !target->span.allocation || (is_hosts_alone(target) && is_hosts_alone(source));
 }
 
+/* No kernel may ever be given a pinned buffer, so messages learn its element from its copies. */
+static void share_element(const End *end, const End *other) {
+    Allocation *own = end->span.allocation;
+    size_t size = other->span.allocation ? other->span.allocation->element.size : 0;
+    if (own && size && !is_on_device(end) && !own->element.size && allocation_size(own) % size == 0)
+        own->element.size = size;
+}
+
 static bool run_copy(App *app, const void *work) {
     const CopyWork *copy = work;
     End target, source;
     if (!admit_copy(app, copy, &target, &source)) return false;
-    if (is_empty(copy->extent)) return true;
+    if (extent_is_empty(copy->extent)) return true;
     bool uses_host = !is_on_device(&target) || !is_on_device(&source);
     if (uses_host && !device_synchronize(app->device, 0, &app->error)) return false;
+    share_element(&target, &source);
+    share_element(&source, &target);
     app->blocks = copy_blocks(copy, &target, &source);
     return use_end(app, &source, copy->extent, EVENT_COPY) &&
            use_end(app, &target, copy->extent, EVENT_COPY) &&
@@ -230,7 +238,7 @@ bool copy_of_symbol(App *app, const SymbolCopy *request, CopyWork *copy) {
 
 static bool admit_set(App *app, const SetWork *set, End *target) {
     if (!device_ready(app->device, &app->error)) return false;
-    if (is_empty(set->extent)) return true;
+    if (extent_is_empty(set->extent)) return true;
     *target = locate(app, set->target, set->extent, true);
     return check_pitch(app, target, set->extent, CODE_INVALID_VALUE) &&
            admit(app, target, NULL, set->extent, true);
@@ -245,9 +253,9 @@ static bool run_set(App *app, const void *work) {
     const SetWork *set = work;
     End target;
     if (!admit_set(app, set, &target)) return false;
-    if (is_empty(set->extent)) return true;
+    if (extent_is_empty(set->extent)) return true;
     if (!is_on_device(&target) && !device_synchronize(app->device, 0, &app->error)) return false;
-    app->blocks = !set->is_async && is_hosts_alone(&target);
+    app->blocks = !set->is_async && !is_on_device(&target);
     return use_end(app, &target, set->extent, EVENT_MEMSET) &&
            rows_set(app->device, rows_of(&target), set->value, set->extent, app->site, &app->error);
 }

@@ -50,7 +50,7 @@ bool event_record(App *app, AppEvent *event, Queue *queue) {
     return true;
 }
 
-bool event_wait(App *app, const AppEvent *event, Queue *queue) {
+bool event_wait(App *app, AppEvent *event, Queue *queue) {
     Sequence *sequence = &app->sequence;
     if (queue) sequence_enqueue(sequence, queue, &event->clock);
     if (!queue && !app_wait_for(app, &event->clock)) return false;
@@ -63,7 +63,8 @@ static const AppEvent *find_timed(App *app, const void *handle, const char *whic
     const AppEvent *event = event_find(app, handle);
     if (!event) return NULL;
     if (event->capture)
-        app_fail(app, CODE_INVALID_VALUE, "its %s event was last recorded in a capture.", which);
+        app_fail(app, app->captures.count ? CODE_CAPTURED_EVENT : CODE_INVALID_VALUE,
+                 "its %s event was last recorded in a capture.", which);
     else if (!event->is_recorded)
         app_fail(app, CODE_INVALID_HANDLE, "its %s event was never recorded.", which);
     else if (event->flags & EVENT_DISABLE_TIMING)

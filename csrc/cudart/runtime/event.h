@@ -21,7 +21,7 @@ AppEvent *event_find(App *app, const void *handle);
 
 bool event_record(App *app, AppEvent *event, Queue *queue);
 /* The queue, or with NULL the host, waits for the event's latest record. */
-bool event_wait(App *app, const AppEvent *event, Queue *queue);
+bool event_wait(App *app, AppEvent *event, Queue *queue);
 
 bool event_elapsed(App *app, const void *start, const void *end, float *milliseconds);
 

@@ -201,6 +201,13 @@ bool guard_allows(Span span, bool writes) {
     return guard->pages[pages.first].actual <= (writes ? OPEN : READ_ONLY);
 }
 
+bool guard_is_claimed(Span span, bool writes) {
+    Pages pages = pages_in(span);
+    if (!pages.end) return false;
+    Page page = ((const Guard *)span.allocation->guard)->pages[pages.first];
+    return !page.is_given_up && page.claimed > (writes ? OPEN : READ_ONLY);
+}
+
 void guard_hold(Guards *guards, Allocation *allocation, bool holds) {
     Guard *guard = allocation->guard;
     if (!guard) return;
@@ -227,6 +234,14 @@ static bool settle(Guard *guard) {
         is_settled &= protect(guard, run, level);
     }
     return is_settled;
+}
+
+void guard_relax(Guards *guards) {
+    for (Guard *guard = guards->unsettled; guard; guard = guard->next_unsettled) {
+        guard->holders++;
+        settle(guard);
+        guard->holders--;
+    }
 }
 
 bool guard_settle(Guards *guards) {

@@ -42,12 +42,15 @@ Span guard_note_write(Guards *guards, Span span);
 /* At once, and until the next guard_settle: lets these bytes be read, or written too. False if they
  * could be already. */
 bool guard_open(Guards *guards, Span span, bool writes);
-bool guard_allows(Span span, bool writes); /* its first byte, at present */
+bool guard_allows(Span span, bool writes);     /* its first byte, at present */
+bool guard_is_claimed(Span span, bool writes); /* likewise: a claim on its page forbids that */
 
 /* While it is held, no page of the allocation is closed: a system call is using them. */
 void guard_hold(Guards *guards, Allocation *allocation, bool holds);
 
-/* False if the system refused. */
+/* The first only opens pages, so it undoes no guard_open. The second gives false if the system
+ * refused. */
+void guard_relax(Guards *guards);
 bool guard_settle(Guards *guards);
 
 #endif

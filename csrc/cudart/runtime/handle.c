@@ -7,7 +7,7 @@
 bool handle_create(App *app, const HandleKind *kind, void *object, void **handle) {
     if (!object) return error_no_memory(&app->error);
     if (!VEC_PUSH(&app->handles, (AppHandle){kind, object, {0}})) {
-        kind->destroy(app, object);
+        if (kind->destroy) kind->destroy(app, object);
         return error_no_memory(&app->error);
     }
     *handle = (void *)(FIRST_HANDLE + app->handles.count - 1);
@@ -30,13 +30,18 @@ void *handle_find(App *app, const HandleKind *kind, const void *handle) {
     return found->object;
 }
 
+void handle_forget(App *app, const void *handle) {
+    if (!handle) return;
+    AppHandle *entry = &app->handles.items[(uintptr_t)handle - FIRST_HANDLE];
+    entry->object = NULL;
+    entry->destroyed_at = app->site;
+}
+
 static void destroy(App *app, size_t index) {
-    AppHandle *handle = &app->handles.items[index];
-    void *object = handle->object;
-    if (!object) return;
-    handle->object = NULL;
-    handle->destroyed_at = app->site;
-    handle->kind->destroy(app, object);
+    AppHandle entry = app->handles.items[index];
+    if (!entry.object) return;
+    handle_forget(app, (void *)(FIRST_HANDLE + index));
+    if (entry.kind->destroy) entry.kind->destroy(app, entry.object);
 }
 
 bool handle_destroy(App *app, const HandleKind *kind, const void *handle) {

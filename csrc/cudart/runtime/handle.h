@@ -7,9 +7,9 @@
 
 /* What all handles of one kind share. Each is a constant in the file for its subject. */
 typedef struct {
-    const char *noun, *maker; /* "stream", and "cudaStreamCreate" */
-    RuntimeCode refusal;      /* of a handle that is not a live one of this kind */
-    void (*destroy)(App *app, void *object);
+    const char *noun, *maker;                /* "stream", and "cudaStreamCreate" */
+    RuntimeCode refusal;                     /* of a handle that is not a live one of this kind */
+    void (*destroy)(App *app, void *object); /* NULL if something else owns the objects */
 } HandleKind;
 
 typedef struct AppHandle {
@@ -25,6 +25,7 @@ bool handle_create(App *app, const HandleKind *kind, void *object, void **handle
 void *handle_find(App *app, const HandleKind *kind, const void *handle);
 
 bool handle_destroy(App *app, const HandleKind *kind, const void *handle);
-void handle_destroy_all(App *app); /* that are left, as a reset does */
+void handle_forget(App *app, const void *handle); /* its object is being freed; it takes NULL */
+void handle_destroy_all(App *app);                /* that are left, as a reset does */
 
 #endif

@@ -1,14 +1,36 @@
 /* An access is a missing wait, a first write, or only a neighbour of pending bytes. */
 #include "cudart/runtime/host_access.h"
 
+#include <pthread.h>
+
 #include "checker/checker.h"
-#include "cudart/runtime/perform.h"
+#include "cudart/runtime/clash.h"
 #include "cudart/runtime/report.h"
 
 enum {
     MAX_STEPS = 1 << 15,     /* accesses that are let through one by one, at some 5 us each */
     OUR_STRETCH = 256 << 10, /* what one of our own faults opens */
 };
+
+static void tell_why_unwatched(App *app) {
+    gap_report(&app->device->gaps, NULL,
+               "The host's use of pinned and managed memory was not checked for missing waits, and "
+               "managed memory counted as written, since %s.",
+               app->unwatched_since);
+}
+
+bool host_access_watch(App *app, Allocation *allocation) {
+    if (!app->device->checker ||
+        (allocation->kind != ALLOCATION_HOST && !allocation->has_own_pages))
+        return true;
+    app->footprint.has_host_memory = true;
+    if (!app->guards.is_off)
+        return guard_add(&app->guards, allocation,
+                         allocation->managed && !allocation_is_variable(allocation)) ||
+               error_no_memory(&app->error);
+    tell_why_unwatched(app);
+    return checker_host_wrote(app->device->checker, allocation_span(allocation), &app->error);
+}
 
 /* The checker's cells may be on a GPU, which a signal's handler had better leave alone. */
 static void note_write(App *app, Span span) {
@@ -31,14 +53,22 @@ bool host_access_catch_up(App *app) {
     return has_told;
 }
 
+/* The host function that this thread is in, or NULL. */
+static const RunningFunction *running_function(const App *app) {
+    VEC_EACH(running, &app->functions)
+        if (running->thread == (uintptr_t)pthread_self()) return running;
+    return NULL;
+}
+
 /* Only what the program's file says of its instructions can give their lines, so `run` does that.
  */
 static void report(App *app, Span span, const Clash *clash, HostFrames frames) {
-    static const Party host = {0};
-    MissingWait facts = {.allocation = span.allocation, .later_party = &host};
+    const RunningFunction *running = running_function(app);
+    Party party = running ? running->party : (Party){0};
+    MissingWait facts = {.allocation = span.allocation, .later_party = &party};
     uintptr_t where = 0;
     for (size_t i = 0; i < frames.count; i++) where = 31 * where + frames.items[i];
-    perform_report(app, &facts, clash, &app->sequence.host_wait, where);
+    clash_report(app, &facts, clash, running ? &(WaitFacts){0} : &app->sequence.host_wait, where);
     report_findings_at(app, frames.items, frames.count);
 }
 
@@ -60,29 +90,31 @@ static void give_up(App *app, Span span, const char *reason) {
                span.allocation->name, reason);
 }
 
-/* True if the access clashes with a claim. */
-static bool look_for_clash(App *app, Span span, bool writes, HostFrames (*frames)(void)) {
+/* After a finding the buffer is left open, or a loop would fault at each element. */
+static void look_for_clash(App *app, Span span, bool writes, HostFrames (*frames)(void)) {
     Touch touch = {span.allocation, span.start, span.start + span.size,
                    writes ? TOUCH_WRITES : TOUCH_READS};
     Clash clash = {0};
-    pending_find_clash((Touches){&touch, 1}, &app->sequence.host, &clash);
-    if (!clash.claim.tick || is_signal(app, &clash)) return false;
-    if (!clash_is_sure(&clash)) {
-        give_up(app, span, "the bytes that a kernel uses are too scattered to list");
-        return false;
-    }
+    const RunningFunction *running = running_function(app);
+    pending_find_clash((Touches){&touch, 1}, running ? &running->clock : &app->sequence.host,
+                       &clash);
+    if (!clash.claim.tick || is_signal(app, &clash)) return;
+    if (!clash_is_sure(&clash))
+        return give_up(app, span, "the bytes that a kernel uses are too scattered to list");
     report(app, span, &clash, frames());
-    guard_open(&app->guards, allocation_span(span.allocation), false);
-    return true;
+    guard_drop_claims(&app->guards, span.allocation);
 }
 
 AccessVerdict host_access_judge(App *app, Span span, bool writes, bool can_step,
                                 HostFrames (*frames)(void)) {
     if (guard_allows(span, writes)) return ACCESS_NOT_OURS;
     if (writes) note_write(app, span);
-    bool clashes = look_for_clash(app, span, writes, frames);
-    if (!clashes) guard_settle(&app->guards);
-    if (!guard_open(&app->guards, span, writes) || clashes) return ACCESS_ALLOWED;
+    look_for_clash(app, span, writes, frames);
+    if (!guard_is_claimed(span, writes)) {
+        guard_relax(&app->guards);
+        return ACCESS_ALLOWED;
+    }
+    guard_open(&app->guards, span, writes);
     if (can_step && app->steps++ < MAX_STEPS) return ACCESS_ALLOWED_ONCE;
     give_up(app, span, "it often works right beside bytes that the device is using");
     return ACCESS_ALLOWED;
@@ -90,7 +122,7 @@ AccessVerdict host_access_judge(App *app, Span span, bool writes, bool can_step,
 
 void host_access_judge_call(App *app, Span span, bool writes, HostFrames (*frames)(void)) {
     if (writes) note_write(app, span);
-    if (frames) look_for_clash(app, span, writes, frames);
+    look_for_clash(app, span, writes, frames);
     guard_open(&app->guards, span, writes);
 }
 
@@ -105,6 +137,7 @@ bool host_access_by_us(App *app, Span span, bool writes) {
 void host_access_stop(App *app, const char *reason) {
     if (app->guards.is_off) return;
     app->unwatched_since = reason;
+    if (app->guards.count) tell_why_unwatched(app);
     Allocation *live = app->device ? app->device->ledger.oldest : NULL;
     for (; live; live = live->newer) note_write(app, allocation_span(live));
     guard_turn_off(&app->guards);

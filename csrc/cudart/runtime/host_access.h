@@ -10,6 +10,9 @@ typedef struct {
     size_t count;
 } HostFrames;
 
+/* Begins to watch a new allocation, if the host can reach it. */
+bool host_access_watch(App *app, Allocation *allocation);
+
 typedef enum {
     ACCESS_NOT_OURS,     /* the page would allow it, so the fault has another cause */
     ACCESS_ALLOWED,      /* from now until the program's next call */

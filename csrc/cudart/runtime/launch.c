@@ -105,6 +105,7 @@ static bool check(App *app, const void *work) {
 static bool run(App *app, const void *work) {
     Launch launch;
     if (!prepare(app, work, &launch) || !run_and_tell_uses(app, &launch)) return blame_kernel(app);
+    app->publishes = launch.kernel->publishes;
     app->launches++;
     return true;
 }

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "cudart/runtime/capture.h"
+#include "cudart/runtime/graph_memory.h"
 #include "cudart/runtime/handle.h"
 #include "cudart/runtime/host_access.h"
 #include "cudart/runtime/imports.h"
@@ -56,6 +58,7 @@ bool app_begin(App *app, const char *call, const Callers *callers) {
     app->site = lines_site(&app->callers);
     app->misuse = (Misuse){0};
     app->hint[0] = '\0';
+    app->is_answer = false;
     return !callers || (app->device && app->device->backend) || open_device(app);
 }
 
@@ -86,7 +89,7 @@ static RuntimeCode note_failure(App *app) {
         return CODE_NOT_SUPPORTED;
     }
     RuntimeCode code = (RuntimeCode)app->error.status;
-    if (app->error.sticky && app->fault_told) return code;
+    if (app->is_answer || (app->error.sticky && app->fault_told)) return code;
     app->fault_told |= app->error.sticky;
     if (app->device->checked)
         report_failure(app, code);
@@ -97,7 +100,7 @@ static RuntimeCode note_failure(App *app) {
 
 RuntimeCode app_end(App *app, bool succeeded) {
     RuntimeCode code = succeeded || app->stopped ? CODE_SUCCESS : note_failure(app);
-    if (!guard_settle(&app->guards))
+    if (app->call && !guard_settle(&app->guards))
         host_access_stop(app, "the system would not protect its pages");
     if (app->device) report_news(app);
     app->call = app->kernel = NULL;
@@ -110,10 +113,18 @@ RuntimeCode app_end(App *app, bool succeeded) {
     return code;
 }
 
+static void destroy_objects(App *app) {
+    capture_abandon(app, NULL);
+    handle_destroy_all(app);
+    VEC_FREE(&app->captures);
+    VEC_FREE(&app->graph_memory);
+}
+
 static void close_device(App *app) {
     report_news(app);
     if (!app->map_told) report_map(app);
-    handle_destroy_all(app);
+    host_access_catch_up(app);
+    destroy_objects(app);
     stream_free_defaults(app);
     pending_free(&app->pending);
     sequence_free(&app->sequence);
@@ -121,7 +132,6 @@ static void close_device(App *app) {
         guard_remove(&app->guards, live);
     app_forget_kernels(app);
     device_close(app->device, app->site);
-    host_access_catch_up(app);
 }
 
 bool app_reset(App *app) {
@@ -138,6 +148,7 @@ static void finish_device(App *app) {
     Device *device = app->device;
     if (!device_synchronize(device, 0, &app->error)) note_failure(app);
     if (device->output.length) report_text(app, "unprinted", device->output.data);
+    destroy_objects(app);
     if (device->checked) app_report_leaks(app);
     close_device(app);
     app->options.keep_history = false; /* the frees of closing are not the program's */
@@ -158,6 +169,7 @@ void app_free(App *app) {
     app_free_memory(app);
     VEC_FREE(&app->handles);
     VEC_FREE(&app->first_writes);
+    VEC_FREE(&app->functions);
     VEC_FREE(&app->footprint.touches);
     text_free(&app->printed);
     text_free(&app->records);

@@ -13,7 +13,8 @@ bool app_open(App *app, const AppOptions *options);
 void app_finish(App *app);
 void app_free(App *app);
 
-/* With no `callers`, the call only registers code, and needs no device. */
+/* With no `callers`, the call only registers code, and needs no device. With no `call` either, it
+ * is the host's access to guarded memory, and what it opens stays open. */
 bool app_begin(App *app, const char *call, const Callers *callers);
 RuntimeCode app_end(App *app, bool succeeded);
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "core/memory.h"
+#include "cudart/runtime/host_access.h"
 #include "cudart/runtime/report.h"
 
 enum { PITCH_STEP = 512, MALLOC_HEADER_BYTES = 16 };
@@ -46,7 +47,7 @@ static Allocation *allocate_named(App *app, MemoryRequest request) {
         entry->holder = allocation_retain(allocation);
         entry->namesakes = 0;
     }
-    return allocation;
+    return allocation && host_access_watch(app, allocation) ? allocation : NULL;
 }
 
 /* As in cudaMalloc(&d_rows[i], ...), which crashes an unchecked program. */
@@ -67,10 +68,10 @@ bool app_allocate(App *app, MemoryType type, size_t size, void **pointer) {
         return app_hint(app, "If an int overflowed, work the size out in size_t.");
     }
     MemoryRequest request = {.kind = type == MEMORY_DEVICE ? ALLOCATION_DEVICE : ALLOCATION_HOST,
-                             .size = size};
+                             .size = size,
+                             .is_managed = type == MEMORY_MANAGED};
     Allocation *allocation = allocate_named(app, request);
     if (!allocation) return false;
-    allocation->managed = type == MEMORY_MANAGED;
     *pointer = (void *)(uintptr_t)allocation->range.start;
     return true;
 }
@@ -133,8 +134,6 @@ static void quarantine(App *app, Range range) {
 }
 
 bool app_release(App *app, void *pointer, bool pinned) {
-    if (!pointer) return device_ready(app->device, &app->error);
-    if (!app_wait(app)) return false;
     Address address = (uintptr_t)pointer;
     Allocation *allocation = ledger_find(&app->device->ledger, address);
     app->misuse.wants_pinned = pinned;
@@ -143,6 +142,7 @@ bool app_release(App *app, void *pointer, bool pinned) {
     report_use(app, allocation, USE_FREED);
     Range range = allocation->range;
     bool on_host = allocation->kind == ALLOCATION_HOST;
+    guard_remove(&app->guards, allocation);
     if (!memory_free(app->device, allocation, app->site, &app->error)) return false;
     if (on_host && app->device->checked) quarantine(app, range);
     return true;
@@ -166,6 +166,7 @@ bool app_unregister(App *app, void *pointer) {
     if (!allocation || !allocation->registered || allocation->range.start != (uintptr_t)pointer)
         return app_fail(app, CODE_NOT_REGISTERED, "cudaHostRegister was not given %p", pointer);
     report_use(app, allocation, USE_FREED);
+    guard_remove(&app->guards, allocation);
     return app_wait(app) && memory_free(app->device, allocation, app->site, &app->error);
 }
 

@@ -10,7 +10,8 @@ typedef enum { MEMORY_ORDINARY, MEMORY_PINNED, MEMORY_DEVICE, MEMORY_MANAGED } M
 bool app_allocate(App *app, MemoryType type, size_t size, void **pointer);
 bool app_allocate_rows(App *app, size_t width, size_t rows, void **pointer, size_t *pitch);
 
-/* `pinned` is for cudaFreeHost; device and managed memory go back through cudaFree. */
+/* `pinned` is for cudaFreeHost; device and managed memory go back through cudaFree. The
+ * device has caught up. */
 bool app_release(App *app, void *pointer, bool pinned);
 
 /* Makes the program's own memory reachable from kernels, and undoes that. */

@@ -149,20 +149,26 @@ const Party *pending_party(Pending *pending, const Party *party) {
     key.queue.created_at.line = party->queue.created_at.line;
     key.is_in_graph = party->is_in_graph;
     key.publishes = party->publishes;
+    key.kind = party->kind;
     Party *kept = map_get(&pending->parties, (const char *)&key, sizeof key);
     if (kept) return kept;
     kept = arena_copy(&pending->arena, &key, 1, sizeof key);
     return kept && map_put(&pending->parties, (const char *)kept, sizeof key, kept) ? kept : NULL;
 }
 
-static void claim_pages_again(const Claimed *claimed, Guards *guards) {
+static void claim_pages_again(const Claimed *claimed, const Ticks *clock, Guards *guards) {
     Allocation *allocation = claimed->allocation;
     if (!allocation->guard) return;
     guard_drop_claims(guards, allocation);
     VEC_EACH(layer, &claimed->layers)
         VEC_EACH(claim, &layer->claims)
-            guard_claim(guards, (Span){allocation, claim->start, claim->end - claim->start},
-                        layer->kind & TOUCH_WRITES);
+            if (claim->tick > ticks_of(clock, layer->queue))
+                guard_claim(guards, (Span){allocation, claim->start, claim->end - claim->start},
+                            layer->kind & TOUCH_WRITES);
+}
+
+void pending_guard(const Pending *pending, const Ticks *clock, Guards *guards) {
+    VEC_EACH(claimed, &pending->allocations) claim_pages_again(*claimed, clock, guards);
 }
 
 /* True if any claim has gone. */
@@ -194,7 +200,7 @@ void pending_retire(Pending *pending, const Ticks *host, Guards *guards) {
     VEC_EACH(claimed, &pending->allocations) {
         if (retire(*claimed, host)) {
             pending->retired++;
-            claim_pages_again(*claimed, guards);
+            claim_pages_again(*claimed, host, guards);
         }
         if ((*claimed)->layers.count)
             pending->allocations.items[kept++] = *claimed;

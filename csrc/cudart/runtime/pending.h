@@ -54,6 +54,9 @@ bool pending_add(Pending *pending, Touches touches, size_t queue, uint64_t tick,
 /* The one copy of a party, which lasts until pending_free. */
 const Party *pending_party(Pending *pending, const Party *party);
 
+/* Guards the pages of just the claims that `clock` does not follow. */
+void pending_guard(const Pending *pending, const Ticks *clock, Guards *guards);
+
 /* Drops the claims that `host` follows, and those on memory that has been freed. */
 void pending_retire(Pending *pending, const Ticks *host, Guards *guards);
 void pending_free(Pending *pending);

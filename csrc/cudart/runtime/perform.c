@@ -2,31 +2,8 @@
  * becomes a claim itself. */
 #include "cudart/runtime/perform.h"
 
-#include "base/numbers.h"
-#include "messages/missing_wait.h"
-
-/* A loop makes the same mistake many times, also on buffers that it allocates anew. */
-static bool is_news(App *app, const MissingWait *facts, uintptr_t where) {
-    uint64_t key = scramble(where ^ scramble((uintptr_t)facts->earlier_party));
-    uint64_t *count = number_map_at(&app->pending.reported,
-                                    scramble(key + facts->allocation->allocated_at.line) / 2);
-    return !count || !(*count)++;
-}
-
-void perform_report(App *app, MissingWait *facts, const Clash *clash, const WaitFacts *last_wait,
-                    uintptr_t where) {
-    facts->start = clash->claim.start;
-    facts->end = clash->claim.end;
-    facts->earlier_party = clash->claim.party;
-    if (!is_news(app, facts, where)) return;
-    facts->earlier_kind = clash->kind;
-    facts->later_kind = clash->later_kind;
-    facts->line = lines_source(&app->lines, facts->later_party->site);
-    facts->other_line = lines_source(&app->lines, clash->claim.party->site);
-    if (last_wait->tick >= clash->claim.tick || last_wait->is_for_event) facts->wait = *last_wait;
-    Error ignored;
-    app->records.failed |= !missing_wait_report(&app->device->findings, facts, &ignored);
-}
+#include "cudart/runtime/clash.h"
+#include "cudart/runtime/host_access.h"
 
 /* The touches from `first` on that are alike. */
 static Touches group_from(const Footprint *footprint, const Touch *first) {
@@ -39,6 +16,7 @@ typedef struct {
     Queue *queue;
     const Party *party;
     uint64_t tick, graph_start;
+    TaskKind kind;
 } Performance;
 
 static void judge(App *app, const Performance *task, const Allocation *allocation,
@@ -48,7 +26,7 @@ static void judge(App *app, const Performance *task, const Allocation *allocatio
                              .later_party = task->party,
                              .is_within_graph =
                                  task->graph_start && clash->claim.tick > task->graph_start};
-        perform_report(app, &facts, clash, &task->queue->last_wait, (uintptr_t)task->party);
+        clash_report(app, &facts, clash, &task->queue->last_wait, (uintptr_t)task->party);
     } else if (clash->claim.tick) {
         gap_report(&app->device->gaps, app->kernel,
                    "Work at lines %u and %u uses the same part of %s with no wait between. Its "
@@ -60,6 +38,8 @@ static void judge(App *app, const Performance *task, const Allocation *allocatio
 static void claim(App *app, const Performance *task, Touches touches) {
     Allocation *allocation = touches.items->allocation;
     Address start = touches.items->start;
+    if (allocation->has_own_pages && !allocation->guard && !host_access_watch(app, allocation))
+        app->records.failed = true;
     if (!pending_add(&app->pending, touches, task->queue->number, task->tick, task->party,
                      &app->guards))
         gap_report(&app->device->gaps, NULL,
@@ -77,8 +57,15 @@ static void claim(App *app, const Performance *task, Touches touches) {
 
 static void account(App *app, Performance *task) {
     Footprint *footprint = &app->footprint;
-    Party party = {app->call,          app->kernel,           app->site,
-                   task->queue->facts, task->graph_start > 0, app->publishes};
+    Party party = {app->call,
+                   app->kernel,
+                   app->site,
+                   task->queue->facts,
+                   task->graph_start > 0,
+                   app->publishes,
+                   task->kind == TASK_ALLOCATE ? PARTY_ALLOCATOR
+                   : task->kind == TASK_FREE   ? PARTY_FREER
+                                               : PARTY_USER};
     footprint_tidy(footprint);
     if (!(task->party = pending_party(&app->pending, &party))) footprint->failed = true;
     const Touch *at = footprint->touches.items, *end = at + footprint->touches.count;
@@ -95,20 +82,21 @@ static void account(App *app, Performance *task) {
 
 /* The legacy stream takes turns with all others, unless some are non-blocking. */
 static bool may_be_unordered(const App *app, const Queue *queue) {
-    return queue->facts.kind != QUEUE_LEGACY || app->may_not_block;
+    return queue->facts.kind != QUEUE_LEGACY || queue->is_branch || app->may_not_block;
 }
 
 bool perform_task(App *app, Queue *queue, Task task, uint64_t graph_start) {
     Footprint *footprint = &app->footprint;
     footprint->touches.count = 0;
     footprint->wants_device_memory = may_be_unordered(app, queue);
-    footprint->has_host_memory = app->guards.count;
     app->blocks = app->publishes = false;
+    app->last_queue = queue;
     app->is_in_task = true;
-    bool ran = task.type->run(app, task.work);
+    bool ran = host_access_catch_up(app) && task.type->run(app, task.work);
     app->is_in_task = false;
     if (!ran) return false;
-    Performance performance = {queue, NULL, sequence_add_task(&app->sequence, queue), graph_start};
+    Performance performance = {queue, NULL, sequence_add_task(&app->sequence, queue), graph_start,
+                               task.type->kind};
     app->blocks &= !graph_start;
     if (app->device->checked && footprint->touches.count) account(app, &performance);
     return !app->blocks || app_wait_for(app, &queue->clock);

@@ -7,9 +7,4 @@
 /* `graph_start` is 0; or for a node of a graph, the tick at which its launch began. */
 bool perform_task(App *app, Queue *queue, Task task, uint64_t graph_start);
 
-/* Reports a clash that is sure, unless the like has been. `where` tells places apart that have no
- * site. `last_wait` is the later party's. */
-void perform_report(App *app, MissingWait *facts, const Clash *clash, const WaitFacts *last_wait,
-                    uintptr_t where);
-
 #endif

@@ -38,7 +38,7 @@ void sequence_close_queue(Sequence *sequence, Queue *queue) {
 
 static void take_turns(Sequence *sequence, Queue *queue) {
     QueueKind kind = queue->facts.kind;
-    if (kind == QUEUE_NON_BLOCKING || kind == QUEUE_BRANCH) return;
+    if (kind == QUEUE_NON_BLOCKING || queue->is_branch) return;
     bool is_legacy = kind == QUEUE_LEGACY;
     sequence_join(sequence, &queue->clock, is_legacy ? &sequence->blocking : &sequence->legacy);
     sequence_join(sequence, is_legacy ? &sequence->legacy : &sequence->blocking, &queue->clock);

@@ -16,6 +16,7 @@ typedef VEC(uint64_t) Ticks;
 
 typedef struct {
     QueueFacts facts;
+    bool is_branch; /* of a graph, with the facts of the stream that it was launched in */
     size_t number;
     Ticks clock;
     WaitFacts last_wait; /* for an event */

@@ -13,8 +13,8 @@ typedef struct Stream {
     int priority;
     uintptr_t thread; /* whose default stream it is; 0 for any other */
 
-    struct Capture *capture; /* or NULL */
-    NodeList frontier;       /* what its next captured node will depend on */
+    uint64_t capture;  /* the id of the last capture that it was in */
+    NodeList frontier; /* what its next captured node will depend on */
 } Stream;
 
 bool stream_create(App *app, unsigned flags, int priority, void **handle);

@@ -1,0 +1,97 @@
+"""Missing waits, and the host's use of pinned and managed memory."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from pycumem.run import run_source
+
+WAITS = Path(__file__).with_name("programs") / "waits.cu"
+CLEAN = re.findall(r"(?m)^void (clean_\w+)\(", WAITS.read_text())
+
+
+@pytest.mark.parametrize(
+    ("mistake", "words"),
+    [
+        ("host_refills_an_upload", "The host wrote byte 20 of pinned while cudaMemcpyAsync may"),
+        ("host_waits_for_another_stream", "was for another stream"),
+        ("host_waits_for_an_early_event", "not after that work"),
+        ("host_overwrites_a_kernels_input", "while copy may still have been reading it"),
+        ("host_reads_a_counter", "Call cudaDeviceSynchronize() before this"),
+        ("host_reads_a_managed_variable", "The host read total"),
+        ("host_reads_after_a_memset", "cudaMemsetAsync returns before its work is done"),
+        ("host_reads_after_a_copy_on_the_device", "The host read managed[0]"),
+        ("host_strays_from_its_half", "byte 400 of pinned"),
+        ("host_reads_one_field", "byte 8,000 of managed"),
+        ("host_writes_a_result_to_a_file", "Call cudaStreamSynchronize on that stream"),
+        ("host_reads_registered_memory", "of own"),
+        ("thread_reads_early", "The host read managed[0]"),
+        ("stream_waits_before_the_record", "an event that had not been recorded yet"),
+        ("streams_share_one_element", "wrote d[2048] while another fill<int>"),
+        ("streams_share_one_byte", "wrote d[6] while"),
+        ("stream_reads_a_counter", "cudaStreamWaitEvent"),
+        ("stream_follows_a_table", "bytes 0 to 127 of e"),
+        ("stream_changes_a_constant", "factor"),
+        ("stream_is_created_later", "A non-blocking stream does not wait for the default one"),
+        ("stream_is_destroyed", "another cudaMemsetAsync"),
+        ("threads_have_their_own_streams", "a thread's default stream, and this in another"),
+        ("frees_in_another_stream", "cudaFreeAsync freed scratch"),
+        ("graph_lacks_an_edge", "neither depends on the other"),
+        ("graph_is_not_awaited", "cudaGraphLaunch returns before its work is done"),
+        ("function_is_in_another_stream", "A host function read"),
+    ],
+)
+def test_a_missing_wait_is_found_at_its_line(run, marks, device_name, mistake, words):
+    done = run(WAITS, "--races", "off", "--", mistake, device=device_name)
+    assert (done.exit_status, done.found) == (0, marks(WAITS, mistake)), done.report
+    assert words in done.report
+    finding = done.findings[0]
+    assert finding["other_file"] == finding["file"] == str(WAITS)
+    assert 0 < finding["line"] - finding["other_line"] < 12
+
+
+@pytest.mark.parametrize("name", CLEAN)
+def test_a_correct_program_that_resembles_one_is_clean(run, device_name, name):
+    done = run(WAITS, "--", name, device=device_name)
+    assert (done.status, done.found, done.gaps) == (0, [], []), done.report
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("gap_program_has_a_handler", "handles SIGSEGV or SIGTRAP itself"),
+        ("gap_host_works_beside_a_copy", "right beside bytes that the device is using"),
+        ("gap_registered_memory_shares_pages", "pages that it shares with other data"),
+        ("gap_streams_interleave_widely", "too scattered"),
+        ("gap_function_tells_the_host", "counted as a wait for the work before it"),
+        ("gap_too_many_parts", "the oldest were forgotten"),
+    ],
+)
+def test_what_cannot_be_told_is_a_gap(run, device_name, name, words):
+    done = run(WAITS, "--races", "off", "--", name, device=device_name)
+    assert (done.status, done.found) == (0, []), done.report
+    assert [words in gap["message"] for gap in done.gaps] == [True]
+
+
+def test_managed_memory_stays_unwritten_where_the_host_has_only_read(run, marks, device_name):
+    done = run(WAITS, "--", "managed_is_only_read_by_the_host", device=device_name)
+    assert done.found == marks(WAITS)[:1]
+
+
+def test_an_unchecked_program_is_not_watched(run, device_name):
+    done = run(WAITS, "--no-check", "--", "host_refills_an_upload", device=device_name)
+    assert (done.status, done.found, done.gaps) == (0, [], [])
+
+
+def test_a_host_function_is_no_wait_in_a_program_that_cannot_hear_from_it(device_name):
+    source = """int *pinned, *d, sum;
+        int main() {
+            cudaMallocHost(&pinned, 4), cudaMalloc(&d, 4), cudaMemset(d, 0, 4);
+            cudaMemcpyAsync(pinned, d, 4, cudaMemcpyDefault);
+            cudaLaunchHostFunc(0, [](void *) { sum += *pinned; }, NULL);
+            return *pinned;
+        }"""
+    result = run_source(source, device=device_name, ignore=["leak"])
+    assert [(f.kind, f.line, f.other_line) for f in result.findings] == [("missing-sync", 6, 4)]
+    assert not result.gaps
