@@ -21,8 +21,12 @@ static bool explain_shortage(Device *device, size_t size, Error *error) {
                       size, device->name, free_bytes, total_bytes);
 }
 
-static bool acquire_host(Device *device, size_t size, Address *address, Error *error) {
-    void *host = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+/* Pinned memory is a shared mapping, as the driver's own is, and so can be mapped a second time. */
+static bool acquire_host(Device *device, const MemoryRequest *request, Address *address,
+                         Error *error) {
+    size_t size = request->size;
+    int sharing = request->is_managed ? MAP_PRIVATE : MAP_SHARED;
+    void *host = mmap(NULL, size, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
     if (host == MAP_FAILED)
         return error_cuda(error, STATUS_OUT_OF_MEMORY, "cannot allocate %zu bytes of host memory",
                           size);
@@ -36,14 +40,15 @@ static bool is_mapped(const Device *device, AllocationKind kind) {
     return kind == ALLOCATION_HOST || (kind == ALLOCATION_FOREIGN && !device->info.is_gpu);
 }
 
-static bool acquire(Device *device, AllocationKind kind, size_t size, Address *address,
-                    Error *error) {
+static bool acquire(Device *device, const MemoryRequest *request, Address *address, Error *error) {
+    AllocationKind kind = request->kind;
+    size_t size = request->size;
     if (!size) return true;
     if (kind == ALLOCATION_DEVICE)
         return DEVICE_CALL(device, error, allocate, size, address) ||
                (!error->sticky && explain_shortage(device, size, error));
     if ((kind == ALLOCATION_HOST || kind == ALLOCATION_VARIABLE) && !*address)
-        return acquire_host(device, size, address, error);
+        return acquire_host(device, request, address, error);
     return !is_mapped(device, kind) ||
            DEVICE_CALL(device, error, map, (void *)(uintptr_t)*address, size);
 }
@@ -67,9 +72,7 @@ static bool is_ours(const Allocation *allocation) {
 
 Allocation *memory_allocate(Device *device, const MemoryRequest *request, Site site, Error *error) {
     Address address = request->address;
-    if (!device_ready(device, error) ||
-        !acquire(device, request->kind, request->size, &address, error))
-        return NULL;
+    if (!device_ready(device, error) || !acquire(device, request, &address, error)) return NULL;
     Allocation model = {.range = {.start = address, .end = address + request->size},
                         .kind = request->kind,
                         .managed = request->is_managed,

@@ -18,6 +18,10 @@ typedef struct {
     TouchKind kind;
 } Touch;
 
+static inline Span touch_span(const Touch *touch) {
+    return (Span){touch->allocation, touch->start, touch->end - touch->start};
+}
+
 /* A zeroed Footprint is empty, and wants only memory that the host can reach too. */
 typedef struct {
     bool wants_device_memory;

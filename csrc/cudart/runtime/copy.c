@@ -137,14 +137,17 @@ static void leave_footprint(App *app, const End *end, Extent3 extent) {
     if (count > MAX_LISTED_ROWS) footprint_add(&app->footprint, end->span, kind | TOUCH_UNSURE);
 }
 
-/* Before the end is used. The checker follows the host's memory only where that is managed. */
-static bool use_end(App *app, const End *end, Extent3 extent, EventKind call) {
+/* Before the end is used, which may be at another address. The checker follows the host's memory
+ * only where that is managed. */
+static bool use_end(App *app, End *end, Extent3 extent, EventKind call) {
     Allocation *allocation = end->span.allocation;
     report_use(app, allocation, end->is_target ? USE_WRITTEN : USE_READ);
     leave_footprint(app, end, extent);
-    guard_open(&app->guards, end->span, end->is_target);
-    return !end->is_target || !allocation || !allocation->managed || !app->device->checker ||
-           checker_wrote(app->device->checker, end->span, call, app->site, &app->error);
+    if (end->is_target && allocation && allocation->managed && app->device->checker &&
+        !checker_wrote(app->device->checker, end->span, call, app->site, &app->error))
+        return false;
+    end->span.start = guard_way_in(&app->guards, end->span, end->is_target);
+    return true;
 }
 
 static bool admit_copy(App *app, const CopyWork *copy, End *target, End *source) {

@@ -7,7 +7,8 @@
 
 #include "base/numbers.h"
 
-enum { MAX_FIRST_WRITES = 256 }; /* faults that writing a whole allocation may take */
+enum { MAX_FIRST_WRITES = 256 };      /* faults that writing a whole allocation may take */
+enum { BACK_DOOR_BYTES = 256 << 10 }; /* a longer copy is better off with the pinned pages */
 
 typedef enum { OPEN, READ_ONLY, CLOSED } Level;
 
@@ -26,6 +27,7 @@ struct Guard {
     Allocation *allocation;
     Pages claimed, changed; /* each spans all such pages */
     size_t holders;
+    char *back_door; /* a second mapping of the same pages, made on first use; or MAP_FAILED */
     Guard *next_unsettled;
     Page pages[];
 };
@@ -111,6 +113,8 @@ void guard_remove(Guards *guards, Allocation *allocation) {
     ranges_remove(&guards->all, &guard->range);
     pthread_rwlock_unlock(&lock);
     guards->count--;
+    if (guard->back_door && guard->back_door != MAP_FAILED)
+        munmap(guard->back_door, guard->range.end - guard->range.start);
     allocation->guard = NULL;
     free(guard);
 }
@@ -134,6 +138,14 @@ Allocation *guard_find(const Guards *guards, Address start, size_t size) {
 bool guard_covers(Span span) {
     const Guard *guard = span.allocation->guard;
     return guard && guard->range.start <= span.start && span.start + span.size <= guard->range.end;
+}
+
+bool guard_has_claim(Span span, bool writes) {
+    const Guard *guard = span.allocation->guard;
+    Pages pages = pages_in(span);
+    for (size_t i = pages.first; i < pages.end; i++)
+        if (guard->pages[i].claimed < (writes ? CLOSED : READ_ONLY)) return false;
+    return true;
 }
 
 void guard_claim(Guards *guards, Span span, bool writes) {
@@ -192,6 +204,19 @@ bool guard_open(Guards *guards, Span span, bool writes) {
         unsettle(guards, guard, shut);
     }
     return shut.end;
+}
+
+Address guard_way_in(Guards *guards, Span span, bool writes) {
+    Guard *guard = span.allocation ? span.allocation->guard : NULL;
+    if (!guard) return span.start;
+    bool is_short = span.size <= BACK_DOOR_BYTES;
+    if (is_short && !guard->back_door && !span.allocation->registered)
+        guard->back_door = mremap((void *)(uintptr_t)guard->range.start, 0,
+                                  guard->range.end - guard->range.start, MREMAP_MAYMOVE);
+    if (is_short && guard->back_door && guard->back_door != MAP_FAILED)
+        return (uintptr_t)guard->back_door + (span.start - guard->range.start);
+    guard_open(guards, span, writes);
+    return span.start;
 }
 
 bool guard_allows(Span span, bool writes) {

@@ -32,6 +32,7 @@ Allocation *guard_find(const Guards *guards, Address start, size_t size);
 bool guard_covers(Span span); /* all of its bytes */
 
 void guard_claim(Guards *guards, Span span, bool writes); /* for a pending task */
+bool guard_has_claim(Span span, bool writes);             /* its pages have one as strong already */
 void guard_drop_claims(Guards *guards, Allocation *allocation);
 void guard_give_up(Guards *guards, Span span); /* its pages heed no claims any more */
 
@@ -42,6 +43,8 @@ Span guard_note_write(Guards *guards, Span span);
 /* At once, and until the next guard_settle: lets these bytes be read, or written too. False if they
  * could be already. */
 bool guard_open(Guards *guards, Span span, bool writes);
+/* An address at which a copy can reach them until then. */
+Address guard_way_in(Guards *guards, Span span, bool writes);
 bool guard_allows(Span span, bool writes);     /* its first byte, at present */
 bool guard_is_claimed(Span span, bool writes); /* likewise: a claim on its page forbids that */
 

@@ -8,7 +8,7 @@
 #include "cudart/runtime/report.h"
 
 enum {
-    MAX_STEPS = 1 << 15,     /* accesses that are let through one by one, at some 5 us each */
+    MAX_STEPS = 6000,        /* accesses that are let through one by one, at 5 to 30 us each */
     OUR_STRETCH = 256 << 10, /* what one of our own faults opens */
 };
 
@@ -83,11 +83,15 @@ static bool is_signal(App *app, const Clash *clash) {
     return true;
 }
 
-static void give_up(App *app, Span span, const char *reason) {
-    guard_give_up(&app->guards, span);
+void host_access_gap(App *app, const Allocation *allocation, const char *reason) {
     gap_report(&app->device->gaps, NULL,
                "The host's use of %s was checked for missing waits only in part: %s.",
-               span.allocation->name, reason);
+               allocation->name, reason);
+}
+
+static void give_up(App *app, Span span, const char *reason) {
+    guard_give_up(&app->guards, span);
+    host_access_gap(app, span.allocation, reason);
 }
 
 /* After a finding the buffer is left open, or a loop would fault at each element. */

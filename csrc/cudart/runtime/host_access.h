@@ -33,6 +33,9 @@ bool host_access_by_us(App *app, Span span, bool writes);
 /* Tells the checker what the host has written of managed memory since the last time. */
 bool host_access_catch_up(App *app);
 
+/* Says that the allocation is not wholly watched, for `reason`. */
+void host_access_gap(App *app, const Allocation *allocation, const char *reason);
+
 /* Stops watching for good. `reason` completes "..., since". */
 void host_access_stop(App *app, const char *reason);
 

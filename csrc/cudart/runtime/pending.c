@@ -101,8 +101,9 @@ static bool overlay(Claims *claims, Touches touches, Claim model, Claims *merged
     size_t at = first;
     VEC_EACH(touch, &touches) {
         keep_between(claims, &at, end, from, touch->start, merged);
-        merged->items[merged->count++] = (Claim){touch->start, touch->end, model.tick, model.party};
-        from = touch->end;
+        model.start = touch->start;
+        model.end = from = touch->end;
+        merged->items[merged->count++] = model;
     }
     keep_between(claims, &at, end, from, UINT64_MAX, merged);
     VEC_SHIFT(claims, end, first + merged->count);
@@ -119,18 +120,16 @@ static void drop_until(Layer *layer, uint64_t tick) {
     layer->oldest = tick + 1;
 }
 
-bool pending_add(Pending *pending, Touches touches, size_t queue, uint64_t tick, const Party *party,
-                 Guards *guards) {
+bool pending_add(Pending *pending, Touches touches, size_t queue, Claim model, Guards *guards) {
+    uint64_t tick = model.tick;
     Allocation *allocation = touches.items->allocation;
-    Layer *layer = party ? layer_for(pending, allocation, queue, touches.items->kind) : NULL;
-    Claim model = {.tick = tick, .party = party};
+    Layer *layer = layer_for(pending, allocation, queue, touches.items->kind);
     if (!layer || !overlay(&layer->claims, touches, model, &pending->scratch))
         return pending->failed = true;
     if (!layer->oldest) layer->oldest = tick;
     layer->latest = tick;
     VEC_EACH(touch, &touches)
-        guard_claim(guards, (Span){allocation, touch->start, touch->end - touch->start},
-                    touch->kind & TOUCH_WRITES);
+        if (model.is_guarded) guard_claim(guards, touch_span(touch), touch->kind & TOUCH_WRITES);
     bool fits = layer->claims.count <= MAX_CLAIMS;
     while (layer->claims.count > MAX_CLAIMS) drop_until(layer, (layer->oldest + tick) / 2);
     return fits;
@@ -162,7 +161,7 @@ static void claim_pages_again(const Claimed *claimed, const Ticks *clock, Guards
     guard_drop_claims(guards, allocation);
     VEC_EACH(layer, &claimed->layers)
         VEC_EACH(claim, &layer->claims)
-            if (claim->tick > ticks_of(clock, layer->queue))
+            if (claim->is_guarded && claim->tick > ticks_of(clock, layer->queue))
                 guard_claim(guards, (Span){allocation, claim->start, claim->end - claim->start},
                             layer->kind & TOUCH_WRITES);
 }
@@ -220,5 +219,6 @@ void pending_free(Pending *pending) {
     map_free(&pending->parties);
     arena_free(&pending->arena);
     number_map_free(&pending->reported);
+    number_map_free(&pending->closings);
     *pending = (Pending){0};
 }

@@ -10,7 +10,7 @@
 
 typedef struct {
     Address start, end;
-    uint64_t tick;
+    uint64_t tick : 63, is_guarded : 1;
     const Party *party;
 } Claim;
 
@@ -23,8 +23,9 @@ typedef struct {
     Map parties;
     Arena arena;
     NumberMap reported;
-    uint64_t retired; /* counts the times that a wait has ended claims */
-    bool failed;      /* the host ran out of memory */
+    NumberMap closings; /* by party: how often its tasks have needed pages closed */
+    uint64_t retired;   /* counts the times that a wait has ended claims */
+    bool failed;        /* the host ran out of memory */
 } Pending;
 
 /* Sorted touches of one allocation and one kind, none of which meet. */
@@ -47,9 +48,8 @@ static inline bool clash_is_sure(const Clash *clash) {
  * `*best`: one that is sure, and then the latest. */
 void pending_find_clash(Touches touches, const Ticks *clock, Clash *best);
 
-/* False if older claims had to be forgotten to make room. */
-bool pending_add(Pending *pending, Touches touches, size_t queue, uint64_t tick, const Party *party,
-                 Guards *guards);
+/* Claims them all, as `model` says. False if older claims had to be forgotten to make room. */
+bool pending_add(Pending *pending, Touches touches, size_t queue, Claim model, Guards *guards);
 
 /* The one copy of a party, which lasts until pending_free. */
 const Party *pending_party(Pending *pending, const Party *party);

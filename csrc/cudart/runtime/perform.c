@@ -5,6 +5,8 @@
 #include "cudart/runtime/clash.h"
 #include "cudart/runtime/host_access.h"
 
+enum { ALWAYS_CLOSED = 2048, THEN_CLOSED_ONCE_IN = 64 };
+
 /* The touches from `first` on that are alike. */
 static Touches group_from(const Footprint *footprint, const Touch *first) {
     const Touch *at = first, *end = footprint->touches.items + footprint->touches.count;
@@ -35,24 +37,40 @@ static void judge(App *app, const Performance *task, const Allocation *allocatio
     }
 }
 
-static void claim(App *app, const Performance *task, Touches touches) {
+/* Whether the host's accesses are to be held against these touches. Closing pages and opening them
+ * again takes longer than a small task, so a line that needs it very often gets it only at times.
+ */
+static bool is_to_be_guarded(App *app, const Party *party, Touches touches) {
     Allocation *allocation = touches.items->allocation;
-    Address start = touches.items->start;
+    if (!allocation_is_on_host(allocation) || app->blocks || app->guards.is_off) return false;
     if (allocation->has_own_pages && !allocation->guard && !host_access_watch(app, allocation))
         app->records.failed = true;
-    if (!pending_add(&app->pending, touches, task->queue->number, task->tick, task->party,
-                     &app->guards))
+    bool is_covered = true, is_closed = true;
+    VEC_EACH(touch, &touches) {
+        is_covered &= guard_covers(touch_span(touch));
+        is_closed &= guard_has_claim(touch_span(touch), touch->kind & TOUCH_WRITES);
+    }
+    if (!is_covered)
+        host_access_gap(app, allocation, "pages that it shares with other data cannot be watched");
+    uint64_t *closings = is_closed ? NULL : number_map_at(&app->pending.closings, (uintptr_t)party);
+    if (!closings || ++*closings <= ALWAYS_CLOSED || *closings % THEN_CLOSED_ONCE_IN == 0)
+        return true;
+    if (*closings == ALWAYS_CLOSED + 1)
+        host_access_gap(app, allocation,
+                        "one line gave it to the device so often that only some "
+                        "of the later times were watched");
+    return false;
+}
+
+static void claim(App *app, const Performance *task, Touches touches) {
+    Claim model = {.tick = task->tick,
+                   .is_guarded = is_to_be_guarded(app, task->party, touches),
+                   .party = task->party};
+    if (!pending_add(&app->pending, touches, task->queue->number, model, &app->guards))
         gap_report(&app->device->gaps, NULL,
                    "So many parts of %s were in use with no wait that the oldest were forgotten. "
                    "Missing waits for those were not looked for.",
-                   allocation->name);
-    Span hull = {allocation, start, touches.items[touches.count - 1].end - start};
-    if (allocation_is_on_host(allocation) && !app->blocks && !app->guards.is_off &&
-        !guard_covers(hull))
-        gap_report(&app->device->gaps, NULL,
-                   "The host's use of %s was checked for missing waits only in part: pages that it "
-                   "shares with other data cannot be watched.",
-                   allocation->name);
+                   touches.items->allocation->name);
 }
 
 static void account(App *app, Performance *task) {
