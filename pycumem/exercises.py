@@ -12,7 +12,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +21,9 @@ import pycumem as cm
 from pycumem import _watchdog
 from pycumem._words import for_terminal
 from pycumem.records import but_gaps
+
+if TYPE_CHECKING:
+    from pycumem.run import Result
 
 __all__ = [
     "Verdict",
@@ -34,6 +37,7 @@ __all__ = [
     "scratch",
     "stale",
     "timing",
+    "waits",
 ]
 
 Answer = TypeVar("Answer")
@@ -258,3 +262,17 @@ def barrier(dev: cm.Device, rotate: cm.Kernel) -> str:
         rotate[1, 64](x, steps)
         _expect(dev, f"With steps = {steps}", x.to_numpy(), np.roll(values, -steps))
     return "No thread wrote the ring while another was reading it."
+
+
+def waits(result: Result) -> Verdict:
+    """`result` is of a checked run of a program that should print the totals of four batches."""
+    if not result.checked or result.ignored:
+        return Verdict(False, "Run it with every check on.")
+    if result.findings:
+        return Verdict(
+            False, "It has findings, though it may print the right totals.", result.findings
+        )
+    totals = [str(256 * batch) for batch in range(1, 5)]
+    if (printed := result.stdout.split()) != totals or result.status:
+        return Verdict(False, f"It should print {' '.join(totals)}, not {' '.join(printed)}.")
+    return Verdict(True, "Each batch is waited for before its memory is used again.")

@@ -40,7 +40,7 @@ static Span guarded_part(const struct iovec *piece) {
 }
 
 static bool is_any_guarded(Pieces pieces) {
-    if (!APP->guards.count) return false;
+    if (!APP->guards.count || APP->guards.is_off) return false;
     VEC_EACH(piece, &pieces)
         if (guard_find(&APP->guards, (uintptr_t)piece->iov_base, piece->iov_len)) return true;
     return false;

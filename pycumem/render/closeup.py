@@ -27,6 +27,7 @@ from pycumem.render.canvas import (
 from pycumem.render.misuse import draw_misuse
 from pycumem.render.picture import Picture
 from pycumem.render.race import draw_race
+from pycumem.render.wait import draw_wait
 from pycumem.render.words import field
 
 _HEIGHT = 34
@@ -53,6 +54,8 @@ def closeup(finding: object, regions: Iterable[object] = ()) -> Picture | None:
         return draw_race(finding)
     if kind == "barrier-misuse":
         return draw_misuse(finding)
+    if kind == "missing-sync":
+        return draw_wait(finding)
     if kind == "misaligned" and _address(finding) is not None and field(finding, "size"):
         return _misaligned(finding)
     if kind in ("null-pointer", "wild-pointer"):

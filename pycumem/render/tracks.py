@@ -1,4 +1,4 @@
-"""Two threads side by side, with time running down: what races and misused barriers are drawn on.
+"""Two threads side by side, with time running down: what races and their like are drawn on.
 
 A finding has two halves. The fields of one have plain names, and the other's start with "other_".
 """
@@ -50,17 +50,21 @@ class Half(NamedTuple):
         return f"{self.thread} of block {self.block}"
 
 
+def place_of(finding: object, prefix: str) -> str:
+    file, line = field(finding, f"{prefix}file"), field(finding, f"{prefix}line")
+    if line and file and file != field(finding, "file"):
+        return f"{os.path.basename(file)}:{line}"
+    return f"line {line}" if line else ""
+
+
 def half_of(finding: object, prefix: str = "") -> Half | None:
     """None if the finding names no such thread."""
-    thread, block, file, line, source, access = (
-        field(finding, prefix + name)
-        for name in ("thread", "block", "file", "line", "source", "access")
+    thread, block, line, source, access = (
+        field(finding, prefix + name) for name in ("thread", "block", "line", "source", "access")
     )
     if thread is None:
         return None
-    place = f"line {line}" if line else ""
-    if line and file and file != field(finding, "file"):
-        place = f"{os.path.basename(file)}:{line}"
+    place = place_of(finding, prefix)
     position = words.position(block or (0,))
     return Half(
         f"thread {words.position(thread)}", position, line or 0, place, source or "", access or ""

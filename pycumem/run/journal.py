@@ -128,6 +128,9 @@ class Journal:
             record["_details"] = record["_details"].replace(f" at {record['file']}:", " at line ")
         if record["file"] and not record["source"]:
             record["source"] = self.project.line(record["file"], record["line"] or 0) or None
+        if frames and record["file"]:
+            place = f"\n{record['file']}:{record['line']}: {record['source']}\n"
+            record["message"] = record["message"].replace("\n", place, 1)
         buffer = (record["buffer"] or "").partition("#")[0]
         buffer = "buffer" if buffer.removeprefix("buffer").isdigit() else buffer
         lines = frozenset((record.get(f"{half}file"), record.get(f"{half}line")) for half in HALVES)

@@ -99,4 +99,8 @@ ANSWERS = {
         (WRONG, "data-race", {ROTATION: SPLIT_ROTATION.replace("syncthreads", "syncwarp")}),
         (RIGHT, "no findings", {ROTATION: SPLIT_ROTATION}),
     ],
+    "11-waits": [
+        (WRONG, "It has findings", {}),
+        (RIGHT, "is waited for", {"// Next batch.": "cudaStreamSynchronize(stream);"}),
+    ],
 }

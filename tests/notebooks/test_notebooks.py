@@ -25,6 +25,7 @@ SHOWN = {
     "8-your-own-kernel": {"out-of-bounds", "uninitialized-read"},
     "9-race": {"data-race"},
     "10-barrier": {"data-race"},
+    "11-waits": {"missing-sync"},
 }
 
 # Moves each control to its far end. A callback's exception would be shown, not raised.

@@ -26,6 +26,7 @@ CLEAN = re.findall(r"(?m)^void (clean_\w+)\(", WAITS.read_text())
         ("host_reads_one_field", "byte 8,000 of managed"),
         ("host_writes_a_result_to_a_file", "Call cudaStreamSynchronize on that stream"),
         ("host_reads_registered_memory", "of own"),
+        ("host_reads_after_a_long_loop", "byte 0 of pinned"),
         ("thread_reads_early", "The host read managed[0]"),
         ("stream_waits_before_the_record", "an event that had not been recorded yet"),
         ("streams_share_one_element", "wrote d[2048] while another fill<int>"),
@@ -48,6 +49,7 @@ def test_a_missing_wait_is_found_at_its_line(run, marks, device_name, mistake, w
     assert words in done.report
     finding = done.findings[0]
     assert finding["other_file"] == finding["file"] == str(WAITS)
+    assert all(f"{WAITS}:{finding[key]}" in finding["message"] for key in ("line", "other_line"))
     assert 0 < finding["line"] - finding["other_line"] < 12
 
 
@@ -65,6 +67,7 @@ def test_a_correct_program_that_resembles_one_is_clean(run, device_name, name):
         ("gap_registered_memory_shares_pages", "pages that it shares with other data"),
         ("gap_streams_interleave_widely", "too scattered"),
         ("gap_function_tells_the_host", "counted as a wait for the work before it"),
+        ("gap_one_line_needs_guards_very_often", "only some of the later times"),
         ("gap_too_many_parts", "the oldest were forgotten"),
     ],
 )
@@ -95,3 +98,17 @@ def test_a_host_function_is_no_wait_in_a_program_that_cannot_hear_from_it(device
     result = run_source(source, device=device_name, ignore=["leak"])
     assert [(f.kind, f.line, f.other_line) for f in result.findings] == [("missing-sync", 6, 4)]
     assert not result.gaps
+
+
+def test_stream_0_is_each_threads_own_if_the_program_was_built_so(device_name):
+    source = """__global__ void put(int *p) { *p = 1; }
+        int main() {
+            int *p; cudaStream_t s;
+            cudaMalloc(&p, 4), cudaStreamCreate(&s), cudaMemset(p, 0, 4);
+            put<<<1, 1>>>(p);
+            put<<<1, 1, 0, s>>>(p);
+            cudaFree(p);
+        }"""
+    result = run_source(source, device=device_name, options=["--default-stream=per-thread"])
+    assert [(f.kind, f.line, f.other_line) for f in result.findings] == [("missing-sync", 6, 5)]
+    assert "missing: cudaStreamWaitEvent" in result.html()

@@ -38,8 +38,11 @@ bool app_free_async(App *app, const void *handle, void *pointer) {
     if (!stream) return false;
     if (pointer && capture_of(app, stream))
         return app_submit(app, handle, TASK(&graph_free_type, &pointer));
-    return !pointer || (app_submit(app, handle, TASK(&free_type, &pointer)) && app_drain(app) &&
-                        release(app, pointer, false));
+    if (!pointer) return true;
+    bool is_freed = app_submit(app, handle, TASK(&free_type, &pointer)) && app_drain(app) &&
+                    release(app, pointer, false);
+    pending_retire(&app->pending, &app->sequence.host, &app->guards);
+    return is_freed;
 }
 
 bool app_free_now(App *app, void *pointer, bool pinned) {

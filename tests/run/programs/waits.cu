@@ -107,6 +107,11 @@ void host_reads_registered_memory() {
     free(own);
 }
 
+void host_reads_after_a_long_loop() {
+    for (int i = 0; i < 5000; i++) cudaMemcpyAsync(pinned, d, 4, ANY, s);
+    seen = pinned[0]; // expect: missing-sync
+}
+
 void thread_reads_early() {
     fill<<<1, 32>>>(managed, 32);
     std::thread([] { seen = managed[0]; }).join(); // expect: missing-sync
@@ -337,6 +342,10 @@ void gap_streams_interleave_widely() {
     cudaFree(wide);
 }
 
+void gap_one_line_needs_guards_very_often() {
+    for (int i = 0; i < 3000; i++) cudaMemcpyAsync(pinned, d, 4, ANY, s), cudaStreamSynchronize(s);
+}
+
 void gap_too_many_parts() {
     char *wide;
     cudaMalloc(&wide, 80000);
@@ -369,6 +378,7 @@ int main(int, char **argv) {
     PART(host_reads_one_field);
     PART(host_writes_a_result_to_a_file);
     PART(host_reads_registered_memory);
+    PART(host_reads_after_a_long_loop);
     PART(thread_reads_early);
     PART(stream_waits_before_the_record);
     PART(streams_share_one_element);
@@ -396,6 +406,7 @@ int main(int, char **argv) {
     PART(gap_host_works_beside_a_copy);
     PART(gap_registered_memory_shares_pages);
     PART(gap_streams_interleave_widely);
+    PART(gap_one_line_needs_guards_very_often);
     PART(gap_too_many_parts);
     for (int *buffer : {d, e, managed}) cudaFree(buffer);
     cudaFreeHost(pinned);
