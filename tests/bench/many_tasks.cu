@@ -1,0 +1,40 @@
+// Uploads, doubles and downloads 256 bytes at a time, and prints the seconds and the peak KiB.
+// Its arguments are the number of tasks, and of streams. With no streams the host's side is
+// pageable, so that nothing can be out of order.
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <sys/resource.h>
+
+const int LENGTH = 64, BYTES = LENGTH * sizeof(int), SLOTS = 8, STEP = 1024;
+
+__global__ void twice(int *values) {
+    values[threadIdx.x] *= 2;
+}
+
+int main(int, char **argv) {
+    int tasks = atoi(argv[1]), count = atoi(argv[2]), pageable[SLOTS * STEP] = {};
+    int *host = pageable, *device;
+    cudaStream_t streams[SLOTS] = {};
+    for (int i = 0; i < count; i++) cudaStreamCreate(&streams[i]);
+    if (count) cudaMallocHost(&host, sizeof pageable);
+    cudaMalloc(&device, sizeof pageable);
+    cudaMemcpy(device, pageable, sizeof pageable, cudaMemcpyDefault);
+    twice<<<1, LENGTH, 0, streams[0]>>>(device);
+    cudaMemcpy(host, device, sizeof pageable, cudaMemcpyDefault);
+
+    auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < tasks / 3; i++) {
+        int at = i % SLOTS * STEP;
+        cudaStream_t stream = streams[i % SLOTS];
+        cudaMemcpyAsync(device + at, host + at, BYTES, cudaMemcpyDefault, stream);
+        twice<<<1, LENGTH, 0, stream>>>(device + at);
+        cudaMemcpyAsync(host + at, device + at, BYTES, cudaMemcpyDefault, stream);
+    }
+    cudaDeviceSynchronize();
+    std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%f %ld\n", time.count(), usage.ru_maxrss);
+    return cudaDeviceReset();
+}
