@@ -4,12 +4,21 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
-#include <sys/resource.h>
 
 const int LENGTH = 64, BYTES = LENGTH * sizeof(int), SLOTS = 8, STEP = 1024;
 
 __global__ void twice(int *values) {
     values[threadIdx.x] *= 2;
+}
+
+// getrusage would count the parent's too.
+long peak_kib() {
+    FILE *status = fopen("/proc/self/status", "r");
+    char line[256];
+    long kib = 0;
+    while (fgets(line, sizeof line, status)) sscanf(line, "VmHWM: %ld", &kib);
+    fclose(status);
+    return kib;
 }
 
 int main(int, char **argv) {
@@ -33,8 +42,6 @@ int main(int, char **argv) {
     }
     cudaDeviceSynchronize();
     std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%f %ld\n", time.count(), usage.ru_maxrss);
+    printf("%f %ld\n", time.count(), peak_kib());
     return cudaDeviceReset();
 }

@@ -124,20 +124,20 @@ bool capture_status(App *app, const Stream *stream, CaptureStatus *status) {
     return true;
 }
 
+static bool add_once(NodeList *list, const void *node) {
+    VEC_EACH(known, list)
+        if (*known == node) return true;
+    return VEC_PUSH(list, node);
+}
+
 bool capture_depend(App *app, Stream *stream, const void *const *nodes, size_t count, bool sets) {
     NodeList list = {0};
-    bool fits = VEC_RESERVE(&list, stream->frontier.count + count + 1);
-    for (size_t i = 0; fits && !sets && i < stream->frontier.count; i++)
-        list.items[list.count++] = stream->frontier.items[i];
-    for (size_t i = 0; fits && i < count; i++) {
-        size_t same = 0;
-        while (same < list.count && list.items[same] != nodes[i]) same++;
-        if (same == list.count) list.items[list.count++] = nodes[i];
-    }
-    if (!fits) return error_no_memory(&app->error);
-    VEC_FREE(&stream->frontier);
+    bool fits = true;
+    VEC_EACH(node, &stream->frontier) fits &= sets || add_once(&list, *node);
+    for (size_t i = 0; i < count; i++) fits &= add_once(&list, nodes[i]);
+    VEC_FREE(&stream->frontier); /* only now, as `nodes` may be in it */
     stream->frontier = list;
-    return true;
+    return fits || error_no_memory(&app->error);
 }
 
 bool capture_add(App *app, Stream *stream, Task task) {

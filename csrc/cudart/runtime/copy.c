@@ -170,7 +170,7 @@ static bool admit_copy(App *app, const CopyWork *copy, End *target, End *source)
 }
 
 static bool check_copy(App *app, const void *work) {
-    End target, source;
+    End target = {0}, source = {0};
     if (extent_is_empty(((const CopyWork *)work)->extent))
         return app_fail(app, CODE_INVALID_VALUE, "a graph cannot copy 0 bytes.");
     return admit_copy(app, work, &target, &source);
@@ -196,7 +196,7 @@ static void share_element(const End *end, const End *other) {
 
 static bool run_copy(App *app, const void *work) {
     const CopyWork *copy = work;
-    End target, source;
+    End target = {0}, source = {0};
     if (!admit_copy(app, copy, &target, &source)) return false;
     if (extent_is_empty(copy->extent)) return true;
     bool uses_host = !is_on_device(&target) || !is_on_device(&source);
@@ -248,13 +248,13 @@ static bool admit_set(App *app, const SetWork *set, End *target) {
 }
 
 static bool check_set(App *app, const void *work) {
-    End target;
+    End target = {0};
     return admit_set(app, work, &target);
 }
 
 static bool run_set(App *app, const void *work) {
     const SetWork *set = work;
-    End target;
+    End target = {0};
     if (!admit_set(app, set, &target)) return false;
     if (extent_is_empty(set->extent)) return true;
     if (!is_on_device(&target) && !device_synchronize(app->device, 0, &app->error)) return false;

@@ -34,7 +34,7 @@ static void read_section(const struct dl_phdr_info *file, const ElfW(Dyn) * entr
         if (entry->d_tag == DT_STRSZ) size = entry->d_un.d_val;
     }
     if (!holds(file, names)) names += file->dlpi_addr; /* the loader has not relocated it */
-    for (uintptr_t at = names; at < names + size; at += strlen((const char *)at) + 1)
+    for (uintptr_t at = names; at && at < names + size; at += strlen((const char *)at) + 1)
         note_name(imports, (const char *)at);
 }
 

@@ -139,7 +139,8 @@ static PlanUpdate compare(const Plan *plan, const Plan *other) {
 }
 
 bool plan_update(App *app, const void *handle, const void *graph, PlanUpdate *update) {
-    Plan *plan = app_require(app, update) ? plan_find(app, handle) : NULL;
+    if (!update) return app_require(app, update);
+    Plan *plan = plan_find(app, handle);
     Plan *other = plan ? plan_of(app, graph) : NULL;
     if (!other) return false;
     *update = compare(plan, other);

@@ -33,7 +33,7 @@ static Queue *branch_for(App *app, Plan *plan, const Ticks *clock) {
 
 static bool use_event(App *app, Task task, Queue *branch) {
     TaskKind kind = task.type->kind;
-    if (kind != TASK_RECORD && kind != TASK_WAIT) return true;
+    if (!task.work || (kind != TASK_RECORD && kind != TASK_WAIT)) return true;
     AppEvent *event = event_find(app, *(const void *const *)task.work);
     return event && (kind == TASK_RECORD ? event_record : event_wait)(app, event, branch);
 }
