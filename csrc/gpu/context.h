@@ -22,6 +22,7 @@ typedef struct {
     VEC(GpuModule *) modules;
     struct Staging *staging;   /* for large copies, made on first use */
     void *hold, *start, *stop; /* a kernel and two events for timing, made on first use */
+    void *guest_stream;        /* likewise */
 } Gpu;
 
 /* context.c. Brackets every driver call: makes the GPU's context current, and then leaves the

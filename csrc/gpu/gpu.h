@@ -30,4 +30,19 @@ bool gpu_attribute(int ordinal, int attribute, int *value, Error *error);
 
 Backend *gpu_open(const BackendOptions *options, Error *error);
 
+/* guest.c. A guest is another library, which works in whichever context is current. */
+typedef void GuestWork(void *argument);
+bool gpu_host_guest(Backend *backend, GuestWork *work, void *argument, Error *error);
+
+/* A stream for guests, which is in order with the backend's own work. It lasts as long as the
+ * context, which must be a fresh one. */
+bool gpu_guest_stream(Backend *backend, void **stream, Error *error);
+
+/* What `work` puts on that stream is not run but recorded, and can be played any number of times.
+ * A recording belongs to the context, and ends with it at the latest. */
+bool gpu_record_guest(Backend *backend, GuestWork *work, void *argument, void **recording,
+                      Error *error);
+bool gpu_play_recording(Backend *backend, void *recording, Error *error);
+void gpu_drop_recording(Backend *backend, void *recording);
+
 #endif

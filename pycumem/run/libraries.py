@@ -1,29 +1,80 @@
-"""Links a program without NVIDIA's libraries, by defining whatever it imports from them."""
+"""Links a program without NVIDIA's libraries, by defining whatever it imports from them.
+
+A function of a library that pycumem can work with gets a wrapper, which loads the library when it
+is first needed. Any other of NVIDIA's refuses when it is reached. See docs/libraries.md.
+"""
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from pycumem.run import wrappers
+from pycumem.run.prototypes import Header
 from pycumem.run.result import BuildError
 from pycumem.run.tools import STAND_IN, Tools, binutil, call
+
+
+@dataclasses.dataclass(frozen=True)
+class Library:
+    name: str
+    prefix: str  # a pattern for the start of its functions' names
+    headers: str
+    file: str  # the * of lib*.so.N
+    major: str  # the macro that is N
+    failure: str
+
+
+SOLVER_HEADERS = "cusolverDn.h cusolverSp.h cusolverRf.h cusolverSp_LOWLEVEL_PREVIEW.h"
+LIBRARIES = [
+    Library("cuBLASLt", "cublasLt", "cublasLt.h", "cublasLt", "CUBLAS_VER_MAJOR",
+            "CUBLAS_STATUS_EXECUTION_FAILED"),
+    Library("cuBLAS", "cublas(?!Lt|Xt|Mp)[A-Z]", "cublas.h", "cublas", "CUBLAS_VER_MAJOR",
+            "CUBLAS_STATUS_EXECUTION_FAILED"),
+    Library("cuRAND", "curand[A-Z]", "curand.h", "curand", "CURAND_VER_MAJOR",
+            "CURAND_STATUS_LAUNCH_FAILURE"),
+    Library("cuSPARSE", "cusparse(?!Lt)[A-Z]", "cusparse.h", "cusparse", "CUSPARSE_VER_MAJOR",
+            "CUSPARSE_STATUS_EXECUTION_FAILED"),
+    Library("cuSOLVER", "cusolver(?!M[gp])[A-Z]", SOLVER_HEADERS, "cusolver", "CUSOLVER_VER_MAJOR",
+            "CUSOLVER_STATUS_EXECUTION_FAILED"),
+    Library("cuFFT", "cufft(?!Xt.*(GPUs|Malloc|Callback))[A-Z]", "cufftXt.h", "cufft",
+            "CUFFT_VER_MAJOR", "CUFFT_EXEC_FAILED"),
+    Library("cuDNN", "cudnn[A-Z]", "cudnn.h", "cudnn", "CUDNN_MAJOR",
+            "CUDNN_STATUS_EXECUTION_FAILED"),
+]  # fmt: skip
+
+# What the rest of NVIDIA's functions are part of, and the header that tells them from a user's own.
+REFUSED = [
+    (r"cublasXt", "cuBLASXt", ""),
+    (r"cusolverMg", "cuSOLVERMg", ""),
+    (r"cufftXt", "cuFFT's callbacks or its use of several GPUs", ""),
+    (r"cu(blas|fft|rand|sparse|solver|dnn|tensor|dss|File|pti)[A-Z]", "this library", ""),
+    (r"npp[is]?[A-Z]", "NPP", ""),
+    (r"nvjpeg[A-Z]", "nvJPEG", ""),
+    (r"nccl[A-Z]", "NCCL", ""),
+    (r"nvml[A-Z]", "NVML", ""),
+    (r"nvrtc[A-Z]|_*nvJitLink|nvPTXCompiler|nvFatbin|nvvm[A-Z]", "run-time compilation", ""),
+    (r"cuda(Graphics|GL|EGL|VDPAU)", "graphics interoperation", ""),
+    (r"cu(GL|EGL|Graphics|Profiler)", "the CUDA driver API", ""),
+    (r"cu[A-Z]", "the CUDA driver API", "cuda.h"),
+    (r"cuda[A-Z]", "this call of the runtime", "cuda_runtime_api.h"),
+    (r"__cuda[A-Z]", "this call of the runtime", ""),
+]
+IDLE = r"nvtx[A-Z]|cuProfiler(Start|Stop)$"  # they only mark a profiler's timeline
 
 # As a linker is told of them: -lcublas, -l:libcublas.so.13 or /usr/lib/libcublas_static.a.
 NVIDIA_LIBRARY = re.compile(
     r"(-l|-l:lib|(.*/)?lib)"
     r"(cuda|cudart|cudadevrt|culibos|cublas(Lt)?|cufft|curand|cusparse|cusolver(Mg|_lapack|_metis)?"
-    r"|cudnn(_\w+)?|npp(c|s|i[a-z]{1,3})|nvjpeg|nccl|cupti|nvidia-ml|nvrtc(-builtins)?|nvJitLink"
-    r"|nvptxcompiler|nvfatbin|nvToolsExt|nvtx3interop)"
+    r"|cudnn(_\w+)?|npp(c|s|i[a-z]{1,3})|nvjpeg|nccl|cupti|cufile|cutensor|cudss|nvidia-ml|nvvm"
+    r"|nvrtc(-builtins)?|nvJitLink|nvptxcompiler|nvfatbin|nvToolsExt|nvtx3interop)"
     r"(_static(_nocallback)?)?(\.a|\.so[.\d]*)?"
 )
-REFUSED = {
-    r"cu(blas|fft|rand|sparse|solver|dnn)[A-Z]": "this library",
-    r"nvrtc[A-Z]|_*nvJitLink": "run-time compilation",
-    r"cu[A-Z]": "the CUDA driver API",
-    r"_*cuda[A-Z]": "this call of the runtime",
-}
+CALL_HEADER = Path(__file__).with_name("library_call.h")
+COMPILE = ["-c", "-w", "-fPIC", "-ffunction-sections", "-fdata-sections"]
 
 
 def link_inputs(
@@ -31,51 +82,149 @@ def link_inputs(
 ) -> list[str]:
     """The linker's words to put after `objects`, in place of the -l and -L words in `asked`.
 
-    They may name an object that is made in `folder`, which suits a program or a shared library.
+    They may name objects that are made in `folder`, which suit a program or a shared library.
     """
     kept = [word for word in asked if not NVIDIA_LIBRARY.fullmatch(word)]
     inputs = [Path(folder, path) for path in objects if not NVIDIA_LIBRARY.fullmatch(str(path))]
-    lines = [
-        f'void {name}() {{ pycumem_refuse("{name}", "{what}"); }}'
-        for name in _imports([*inputs, *_named_libraries(kept)])
-        if (what := next((w for pattern, w in REFUSED.items() if re.match(pattern, name)), None))
-    ]
-    if not lines:
-        return kept
-    source, made = folder / "pycumem_imports.cpp", folder / "pycumem_imports.o"
-    head = 'extern "C" {\nvoid pycumem_refuse(const char *, const char *);'
-    source.write_text("\n".join([head, *lines, "}\n"]))
-    flags = ["-c", "-fPIC", "-ffunction-sections", "-fvisibility=hidden"]
-    done = call([tools.compiler, *flags, str(source), "-o", str(made)], folder)
-    if done.returncode:
-        raise BuildError(done.stdout)
-    return [*kept, str(made), str(STAND_IN)]
+    exported = {name for name, kind in _symbols([STAND_IN], "--dynamic") if kind != "U"}
+    wanted = _imports([*inputs, *_named_libraries(kept)]) - exported
+    maker = Maker(tools, folder.absolute(), _search_folders(asked), wanted, exported)
+    made = [*filter(None, map(maker.wrap, LIBRARIES)), *filter(None, [maker.refuse_rest()])]
+    return [*kept, *map(str, made), *([str(STAND_IN)] if made else [])]
 
 
-def _named_libraries(words: Sequence[str]) -> Iterable[Path]:
+@dataclasses.dataclass
+class Maker:
+    """Makes the objects that define the `wanted` symbols, which it takes out as it goes."""
+
+    tools: Tools
+    folder: Path
+    search: list[Path]  # where the user has said that libraries are
+    wanted: set[str]
+    exported: set[str]  # by the stand-in
+
+    def wrap(self, library: Library) -> Path | None:
+        symbols = sorted(name for name in self.wanted if re.match(library.prefix, name))
+        if not symbols:
+            return None
+        home = self.find_header(library.headers.split()[0], library.file)
+        if not home:
+            return None
+        flags = [f"-I{folder}" for folder in [home, *self.toolkit_headers()]]
+        includes = "".join(f"#include <{name}>\n" for name in library.headers.split())
+        header = Header(self.compile(library.name, includes, ["-E", "-P", *flags]).read_text())
+        prototypes = header.prototypes(symbols)
+        self.wanted -= set(symbols)
+        objects = header.pointer_types | {"cufftHandle"}
+        parts = [includes, _describe(library, [*self.search, home.parent / "lib64", home.parent / "lib"])]
+        for symbol, prototype in prototypes.items():
+            own = f"pycumem_{symbol.removesuffix('_64')}"
+            if own in self.exported:
+                parts.append(wrappers.replacement(prototype, own))
+            else:
+                parts.append(wrappers.wrapper(prototype, "library_", library.failure, objects))
+        return self.define(library.name, parts[0], parts[1:], list(prototypes), flags)
+
+    def refuse_rest(self) -> Path | None:
+        idle = {name: wrappers.nothing(name) for name in self.wanted if re.match(IDLE, name)}
+        refused = {
+            name: wrappers.refusal(name, what) for name in self.wanted if (what := self.lack(name))
+        }
+        parts = dict(sorted((refused | idle).items()))
+        return self.define("refused", "", parts.values(), parts, []) if parts else None
+
+    def lack(self, symbol: str) -> str | None:
+        """What the symbol is part of, if it is NVIDIA's."""
+        for pattern, what, header in REFUSED:
+            if re.match(pattern, symbol):
+                home = self.find_header(header, "cudart") if header else None
+                text = (home / header).read_text(errors="replace") if home else symbol
+                return what if re.search(rf"\b{wrappers.plain_name(symbol)}(\b|_v)", text) else None
+        return None
+
+    def define(
+        self, name: str, head: str, parts: Iterable[str], symbols: Iterable[str], flags: list[str]
+    ) -> Path:
+        """The symbols are hidden, so that one library's calls of another stay between the two."""
+        hidden = [f'asm(".hidden {symbol}");' for symbol in symbols]
+        source = "\n".join([head, 'extern "C" {', *parts, "}", *hidden, ""])
+        return self.compile(name, source, [*COMPILE, "-include", str(CALL_HEADER), *flags])
+
+    def compile(self, name: str, source: str, flags: list[str]) -> Path:
+        path, made = (self.folder / f"pycumem_{name}{suffix}" for suffix in (".cpp", ".o"))
+        path.write_text(source, encoding="utf-8")
+        done = call([self.tools.compiler, *flags, str(path), "-o", str(made)], self.folder)
+        if done.returncode:
+            raise BuildError(f"pycumem could not wrap the calls of {name}:\n{done.stdout}")
+        return made
+
+    def toolkit_headers(self) -> list[Path]:
+        root = Path(self.tools.nvcc).resolve().parents[1]
+        return [path for path in (root / "include", *root.glob("targets/*/include")) if path.is_dir()]
+
+    def find_header(self, name: str, package: str) -> Path | None:
+        """Its folder: beside a library folder of the user's, in nvcc's toolkit, or installed."""
+        beside = [folder.parent / "include" for folder in self.search]
+        for folder in [*beside, *self.toolkit_headers(), Path("/usr/include")]:
+            if (folder / name).is_file():
+                return folder
+        return _installed_headers(package)
+
+
+def _installed_headers(package: str) -> Path | None:
+    from cuda import pathfinder
+
+    try:
+        found = pathfinder.find_nvidia_header_directory(package)
+    except RuntimeError:  # a package that this version does not know
+        return None
+    return Path(found) if found else None
+
+
+def _describe(library: Library, folders: Sequence[Path]) -> str:
+    file = f'"lib{library.file}.so." VERSION_({library.major})'
+    homes = "".join(f"{_c_string(folder)}, " for folder in folders)
+    return (
+        "#define SPELL_(number) #number\n#define VERSION_(macro) SPELL_(macro)\n"
+        f"static const char *const folders_[] = {{{homes}0}};\n"
+        f'static const Library library_ = {{"{library.name}", {file}, folders_}};'
+    )
+
+
+def _c_string(path: Path) -> str:
+    return '"' + "".join(f"\\{byte:03o}" for byte in bytes(path)) + '"'
+
+
+def _search_folders(words: Sequence[str]) -> list[Path]:
+    """Those of -L, and of NVIDIA's libraries that are given by path."""
+    named = [os.path.dirname(word) for word in words if NVIDIA_LIBRARY.fullmatch(word)]
+    folders = [*(word[2:] for word in words if word.startswith("-L")), *named]
+    return [Path(os.path.abspath(f)) for f in folders if f and Path(f).name != "stubs"]
+
+
+def _named_libraries(words: Sequence[str]) -> Iterator[Path]:
     """The user's own: those given by path, or by -l and found in a folder of a -L."""
-    folders = [Path(word[2:]) for word in words if word.startswith("-L")]
+    folders = _search_folders(words)
     for word in words:
         if word.startswith("-l"):
             names = [word[3:]] if word[2:3] == ":" else [f"lib{word[2:]}.so", f"lib{word[2:]}.a"]
             found = (folder / name for folder in folders for name in names)
-            yield from [path.absolute() for path in found if path.is_file()][:1]
+            yield from [path for path in found if path.is_file()][:1]
         elif os.path.isfile(word):
             yield Path(word).absolute()
 
 
-def _imports(inputs: Sequence[Path]) -> list[str]:
-    """What the objects and archives use, and no input defines, nor the stand-in."""
+def _imports(inputs: Sequence[Path]) -> set[str]:
+    """What the objects and archives use, and no input defines."""
     shared = [path for path in inputs if re.search(r"\.so[.\d]*$", path.name)]
     static = _symbols([path for path in inputs if path not in shared], "--extern-only")
-    exported = _symbols([*shared, STAND_IN], "--dynamic")
-    defined = {name for name, kind in static + exported if kind not in "Uvw"}
-    return sorted({name for name, kind in static if kind == "U"} - defined)
+    defined = {name for name, kind in static + _symbols(shared, "--dynamic") if kind not in "Uvw"}
+    return {name for name, kind in static if kind == "U"} - defined
 
 
 def _symbols(paths: Sequence[Path], which: str) -> list[tuple[str, str]]:
     """Names and nm's letters for them. A file that nm cannot read is left to the linker."""
-    listing = (
-        call([binutil("nm"), "--portability", which, *map(str, paths)]).stdout if paths else ""
-    )
+    if not paths:
+        return []
+    listing = call([binutil("nm"), "--portability", which, *map(str, paths)]).stdout
     return re.findall(r"^(\w+)(?:@\S+)? (\w)\b", listing, re.M)

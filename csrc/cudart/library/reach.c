@@ -1,0 +1,153 @@
+/* A library's arguments do not say how far its data reaches, so it may reach the buffer's end. */
+#include "cudart/library/reach.h"
+
+#include "core/memory.h"
+#include "cudart/runtime/memory.h"
+#include "cudart/runtime/report.h"
+
+enum { TABLE_BATCH = 512 }; /* entries that are fetched at once */
+
+static Allocation *buffer_at(const App *app, Address address) {
+    return ledger_find(&app->device->ledger, address);
+}
+
+static bool is_pointer(ArgumentRole role) {
+    return role >= ARGUMENT_INPUT;
+}
+
+static size_t table_entries(const LibraryCall *call) {
+    const LibraryArgument *count = argument_with(call, ARGUMENT_COUNT);
+    const LibraryArgument *bytes = argument_with(call, ARGUMENT_BYTES);
+    if (count) return argument_value(count);
+    return bytes ? argument_value(bytes) / sizeof(Address) : SIZE_MAX;
+}
+
+/* False at the end of the host's memory. */
+static bool read_host_entry(Address table, size_t index, Address *entry) {
+    Address place = table + index * sizeof *entry;
+    if (!app_host_can_read(place) || !app_host_can_read(place + sizeof *entry - 1)) return false;
+    memcpy(entry, (const void *)(uintptr_t)place, sizeof *entry);
+    return true;
+}
+
+/* An attribute's value is given by its address, and may be any number of pointers. A value that is
+ * none still takes the place of one that was. */
+static bool keep_attribute(App *app, const LibraryCall *call, const LibraryArgument *value,
+                           Object *object) {
+    const LibraryArgument *attribute = argument_with(call, ARGUMENT_ATTRIBUTE);
+    if (!attribute) return true;
+    Setting setting = {value->name, argument_value(attribute) << 32, ARGUMENT_SCRATCH, 0};
+    for (size_t i = 0, entries = table_entries(call); i < entries; i++, setting.attribute++) {
+        if (!read_host_entry(argument_value(value), i, &setting.value)) break;
+        if (!object_set(object, setting)) return error_no_memory(&app->error);
+    }
+    return true;
+}
+
+bool reach_keep(App *app, const LibraryCall *call, Object *object) {
+    EACH_ARGUMENT(argument, call) {
+        Setting setting = {argument->name, 0, argument->role, argument_value(argument)};
+        if (argument->role == ARGUMENT_TABLE) {
+            if (!keep_attribute(app, call, argument, object)) return false;
+        } else if (is_pointer(argument->role) && !object_set(object, setting)) {
+            return error_no_memory(&app->error);
+        }
+    }
+    return true;
+}
+
+static bool add(App *app, Reaches *reaches, Reach reach) {
+    return !buffer_at(app, reach.address) || VEC_PUSH(&reaches->pointers, reach) ||
+           error_no_memory(&app->error);
+}
+
+static bool add_kept(App *app, Reaches *reaches, const LibraryArgument *argument) {
+    const Object *object = object_find(argument_value(argument));
+    if (!object) return true;
+    VEC_EACH(setting, &object->settings) {
+        Reach reach = {setting->value, setting->role, 0};
+        if (argument->role == ARGUMENT_CONST_OBJECT) {
+            if (reach.role == ARGUMENT_SCRATCH) continue;
+            reach.role = ARGUMENT_INPUT;
+        }
+        if (is_pointer(setting->role) && !add(app, reaches, reach)) return false;
+    }
+    return true;
+}
+
+/* A table in ordinary memory is read during the call, and need not outlast it. */
+static bool add_host_table(App *app, Reaches *reaches, Address table, size_t entries) {
+    Reach reach = {.role = ARGUMENT_SCRATCH};
+    for (size_t i = 0; i < entries && read_host_entry(table, i, &reach.address); i++) {
+        if (entries == SIZE_MAX && !buffer_at(app, reach.address)) break;
+        if (!add(app, reaches, reach)) return false;
+    }
+    return true;
+}
+
+/* An output with no type may be a table too, as cuBLASLt's are in one of its modes. */
+static bool add_pointer(App *app, Reaches *reaches, const LibraryCall *call,
+                        const LibraryArgument *argument) {
+    Reach reach = {argument_value(argument), argument->role, 0};
+    const Allocation *buffer = buffer_at(app, reach.address);
+    if (reach.role == ARGUMENT_TABLE) reach.entries = table_entries(call);
+    if (reach.role == ARGUMENT_OUTPUT && !argument->target_size) reach.entries = SIZE_MAX;
+    if (reach.role == ARGUMENT_RESULT && buffer && allocation_is_on_host(buffer))
+        reaches->answers_host = true;
+    if (buffer || !reach.address || reach.role == ARGUMENT_INPUT) return add(app, reaches, reach);
+    if (reach.role == ARGUMENT_TABLE)
+        return add_host_table(app, reaches, reach.address, reach.entries);
+    reaches->answers_host = true;
+    return true;
+}
+
+bool reach_gather(App *app, const LibraryCall *call, Reaches *reaches) {
+    EACH_ARGUMENT(argument, call) {
+        bool is_object =
+            argument->role == ARGUMENT_OBJECT || argument->role == ARGUMENT_CONST_OBJECT;
+        if (is_object && !add_kept(app, reaches, argument)) return false;
+        if (is_pointer(argument->role) && !add_pointer(app, reaches, call, argument)) return false;
+    }
+    return true;
+}
+
+static Span rest_of(Allocation *buffer, Address address) {
+    return (Span){buffer, address, buffer->range.end - address};
+}
+
+/* Entries often point into one buffer, one after another. `marked` is what the last has covered. */
+static bool mark_entry(App *app, Allocation *buffer, Address entry, Span *marked) {
+    if (buffer == marked->allocation && entry >= marked->start) return true;
+    if (buffer != marked->allocation) report_use(app, buffer, USE_PASSED);
+    *marked = rest_of(buffer, entry);
+    return memory_export(app->device, *marked, &app->error);
+}
+
+static bool mark_entries(App *app, Span table, size_t entries) {
+    Address batch[TABLE_BATCH];
+    Span marked = {0};
+    size_t held = table.size / sizeof *batch, count = entries < held ? entries : held;
+    for (size_t i = 0; i < count; i++) {
+        size_t left = count - i < TABLE_BATCH ? count - i : TABLE_BATCH;
+        Span part = {table.allocation, table.start + i * sizeof *batch, left * sizeof *batch};
+        if (i % TABLE_BATCH == 0 && !memory_peek(app->device, batch, part, &app->error))
+            return false;
+        Allocation *buffer = buffer_at(app, batch[i % TABLE_BATCH]);
+        if (!buffer && entries == SIZE_MAX) break;
+        if (buffer && !mark_entry(app, buffer, batch[i % TABLE_BATCH], &marked)) return false;
+    }
+    return true;
+}
+
+bool reach_mark_written(App *app, const Reaches *reaches) {
+    VEC_EACH(reach, &reaches->pointers) {
+        Allocation *buffer = buffer_at(app, reach->address);
+        if (!buffer || !app->device->checked) continue;
+        Span rest = rest_of(buffer, reach->address);
+        bool is_read = reach->role == ARGUMENT_INPUT || reach->role == ARGUMENT_TABLE;
+        report_use(app, buffer, is_read ? USE_READ : USE_PASSED);
+        if (!is_read && !memory_export(app->device, rest, &app->error)) return false;
+        if (!mark_entries(app, rest, reach->entries)) return false;
+    }
+    return true;
+}

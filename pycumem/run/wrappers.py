@@ -1,0 +1,151 @@
+"""C++ that defines a library's functions, and hands each call to the stand-in.
+
+NVIDIA's names and types are regular enough to say what a function does, and what each argument is
+for. The words for that are those of library_call.h. Where the rules are in doubt, they choose what
+can raise no false alarm.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container
+
+from pycumem.run.prototypes import Parameter, Prototype
+
+# By the function's name. The first that matches counts.
+MODES = r"(Math|Pointer|Atomics)Mode$|SmCountTarget$|Mat(Type|IndexBase|FillMode|DiagType)$"
+KINDS = {
+    r"IdentityPermutation|Poisson(?=Distribution)|Op_createPlan|cudnnSet(Tensor$|Dropout)": (
+        "COMPUTES_AND_WAITS"
+    ),
+    r"Get(Status|Error)(Name|String)|Version|[a-z]GetProperty$|DirectionVectors|ScrambleConstants"
+    r"|^nvml": "DESCRIBES",
+    r"GeneratorHost$": "CREATES_ON_HOST",
+    r"Create|_create|^cufftPlan": "CREATES",
+    r"Destroy|_destroy|Shutdown": "DESTROYS",
+    rf"Set({MODES})": "SETS_MODE",
+    rf"Get({MODES})": "GETS_MODE",
+    r"(?i:buffer_?(host)?size|workspacesize)|^cufft.*(GetSize|Estimate|MakePlan)|GetHeuristic"
+    r"|GetStream$|^cublasGetError$": "SIZES",
+    r"Set(?!up)(?!_)|Logger|Init$|Init_internal$|BackendFinalize": "SETS_UP",
+    r"Get|AlgoCheck|Query": "ASKS",
+    # cuSOLVER and cuSPARSE's older calls bring sizes and verdicts back to the host as they go.
+    r"^cusolver|^cusparse(?!SpMV$|SpMM$|SDDMM$|Axpby$|Gather$|Scatter$)|^cudnnFind|^nvjpeg"
+    r"|^curandGenerate(Seeds|Poisson)": "COMPUTES_AND_WAITS",
+    r"": "COMPUTES",
+}
+SCRATCH = r"(?i).*(work|buffer|scratch|reserve|info|pivot|ipiv).*"
+# Pointers that are sure to be written if they are not const. Other libraries leave const out.
+OUTPUTS = r"cublas\w+ \w+|curand\w+ \w+|cufft\w+ (odata|output)|npp\w+ p(Src)?Dst|cudnn\w+ (y|dx)"
+TABLES = {"nvjpegImage_t", "NppiImageDescriptor"}  # structs that hold pointers to data
+
+
+def plain_name(symbol: str) -> str:
+    """As the program spells it, where a macro has added a version."""
+    return re.sub(r"_v[2-4](?=_64$|$|_pt)|_pt(ds|sz)$", "", symbol)
+
+
+def kind_of(symbol: str) -> str:
+    return next(kind for pattern, kind in KINDS.items() if re.search(pattern, plain_name(symbol)))
+
+
+def role_of(symbol: str, parameter: Parameter, objects: Container[str]) -> str:
+    """`objects` are the types of the library's handles, descriptors and the like."""
+    kind, name = kind_of(symbol), parameter.name
+    if parameter.base in ("cudaStream_t", "NppStreamContext"):
+        if parameter.stars:
+            return "STREAM_PLACE" if parameter.base == "cudaStream_t" else "PLAIN"
+        return "STREAM"
+    if parameter.base in objects:
+        if parameter.stars:
+            return "NEW_OBJECT" if kind.startswith("CREATES") else "PLAIN"
+        return "CONST_OBJECT" if "Const" in parameter.base else "OBJECT"
+    if not parameter.stars:
+        return _role_of_number(name)
+    if kind.startswith("COMPUTES"):
+        return _role_of_data(symbol, parameter)
+    if kind == "SIZES":
+        return _role_of_answer(parameter)
+    return _role_of_kept(symbol, parameter)
+
+
+def _role_of_number(name: str) -> str:
+    if re.fullmatch(r"batch(Count|Size)|elementCount", name):
+        return "COUNT"
+    return {"sizeInBytes": "BYTES", "attr": "ATTRIBUTE", "attributeName": "ATTRIBUTE"}.get(
+        name, "PLAIN"
+    )
+
+
+def _role_of_data(symbol: str, parameter: Parameter) -> str:
+    if parameter.is_const:
+        return "INPUT"
+    if parameter.stars > 1 or parameter.base in TABLES:
+        return "TABLE"
+    if parameter.name == "result":
+        return "RESULT"
+    if re.fullmatch(SCRATCH, parameter.name):
+        return "SCRATCH"
+    return "OUTPUT" if re.fullmatch(OUTPUTS, f"{symbol} {parameter.name}") else "UPDATE"
+
+
+def _role_of_answer(parameter: Parameter) -> str:
+    if parameter.is_const:
+        return "PLAIN"
+    if parameter.name == "heuristicResultsArray":
+        return "ALGORITHMS"
+    is_size = parameter.base == "size_t" or re.search(r"(?i)size|lwork|count", parameter.name)
+    return "ANSWER" if is_size else "PLAIN"
+
+
+def _role_of_kept(symbol: str, parameter: Parameter) -> str:
+    if symbol.endswith("SetAttribute") and parameter.base == "void":
+        return "TABLE"
+    if re.search(r"Dn(Vec|Mat)", symbol) and parameter.name == "values":
+        return "INPUT" if parameter.is_const else "OUTPUT"
+    return "PLAIN" if parameter.is_const else "SCRATCH"
+
+
+def _head(prototype: Prototype) -> str:
+    listed = ", ".join(f"{p.type} {p.name}" for p in prototype.parameters)
+    return f"{prototype.result} {prototype.symbol}({listed})"
+
+
+def wrapper(prototype: Prototype, library: str, failure: str, objects: Container[str]) -> str:
+    """`library` names a Library. `failure` is the status of a call that the device cannot take."""
+    symbol, parameters = prototype.symbol, prototype.parameters
+    described = "".join(
+        f'        pycumem::argument("{p.name}", ARGUMENT_{role_of(symbol, p, objects)}, {p.name}),\n'
+        for p in parameters
+    )
+    types, names = (", ".join(getattr(p, part) for p in parameters) for part in ("type", "name"))
+    result = prototype.result
+    keep = "" if result == "void" else "result_ = "
+    failed = failure if re.search(r"(Status|Result)(_t)?$", result) else "{}"
+    return f"""{_head(prototype)} {{
+    LibraryArgument arguments_[] = {{\n{described}        {{}}}};
+    {"int" if result == "void" else result} result_{{}};
+    if (!pycumem::forward(
+            {{&{library}, "{plain_name(symbol)}", "{symbol}", FUNCTION_{kind_of(symbol)},
+             arguments_, {len(parameters)}}},
+            [&](void *own_) {{ {keep}(({result} (*)({types}))own_)({names}); }}))
+        result_ = {failed};
+    return ({result})result_;
+}}"""
+
+
+def replacement(prototype: Prototype, own: str) -> str:
+    """Calls the stand-in's function `own`, which takes each argument as a word of 64 bits."""
+    words = ", ".join(f"(long){p.name}" for p in prototype.parameters)
+    types = ", ".join("long" for _ in prototype.parameters)
+    return (
+        f"int {own}({types});\n{_head(prototype)} {{ return ({prototype.result}){own}({words}); }}"
+    )
+
+
+def refusal(symbol: str, what: str) -> str:
+    return f'int {symbol}() {{ return pycumem_refuse("{plain_name(symbol)}", "{what}"); }}'
+
+
+def nothing(symbol: str) -> str:
+    return f"long {symbol}() {{ return 0; }}"
