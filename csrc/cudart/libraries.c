@@ -4,6 +4,7 @@
 #include "cudart/library/call.h"
 #include "cudart/process.h"
 #include "cudart/runtime/memory.h"
+#include "cudart/runtime/refusal.h"
 
 /* A library registers exit handlers as it loads and works. They must wait for the program's own,
  * which may still use it. */

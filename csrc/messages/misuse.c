@@ -123,6 +123,8 @@ static const struct {
     [MISUSE_END_OUTSIDE] = {FINDING_API_ERROR, say_end_outside},
     [MISUSE_END_WRAPPED] = {FINDING_API_ERROR, say_end_wrapped},
     [MISUSE_END_STRANGER] = {FINDING_API_ERROR, say_end_stranger},
+    [MISUSE_HOST_END_OVERRUNS] = {FINDING_OUT_OF_BOUNDS, say_host_end_overruns},
+    [MISUSE_HOST_END_FREED] = {FINDING_USE_AFTER_FREE, say_host_end_freed},
 };
 
 bool misuse_report(Findings *findings, const Misuse *misuse, Error *error) {

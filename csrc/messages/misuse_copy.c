@@ -109,3 +109,43 @@ void say_end_stranger(Draft *draft, const Misuse *misuse) {
                "is added to it. If a function allocates it, that function needs the "
                "pointer's address. Memory from a kernel's malloc or new cannot be used here.");
 }
+
+static void hint_host_overrun(Draft *draft, const Misuse *misuse) {
+    const Finding *facts = &misuse->finding;
+    size_t size = facts->buffer_size, offset = (size_t)facts->offset;
+    size_t ratio = offset || !size || facts->size % size ? 0 : facts->size / size;
+    if (misuse->is_pitched)
+        draft_hint(draft, "The width and the pitches are in bytes, and the height is in rows. An "
+                          "ordinary array's pitch is its width, not the device's pitch.");
+    else if (ratio == 4 || ratio == 8)
+        draft_hint(draft,
+                   "That is %zu times its size. malloc takes bytes: does it lack a sizeof? And new "
+                   "or a std::vector takes elements: are they of the device's type?",
+                   ratio);
+    else if (offset == size)
+        draft_hint(draft, "The pointer is at the block's end, with no room after it.");
+    else
+        draft_hint(draft, "Copy at most %s here, or make the block larger.",
+                   words_count(draft, size - offset, "byte"));
+}
+
+void say_host_end_overruns(Draft *draft, const Misuse *misuse) {
+    const Finding *facts = &misuse->finding;
+    draft_say(draft, "%s would %s %s of its %s", misuse->call, facts->access,
+              words_count(draft, facts->size, "byte"), role(is_target(misuse)));
+    if (facts->offset) draft_say(draft, " from byte %" PRId64 " on", facts->offset);
+    draft_say(draft, ", but %s has only %s.",
+              facts->buffer ? facts->buffer : "that block of host memory",
+              words_count(draft, facts->buffer_size, "byte"));
+    draft_detail(draft, "Only what fits was copied. CUDA would have run past the end, and "
+                        "reported no error.");
+    hint_host_overrun(draft, misuse);
+}
+
+void say_host_end_freed(Draft *draft, const Misuse *misuse) {
+    draft_say(draft, "the %s of %s is host memory that has been freed.", role(is_target(misuse)),
+              misuse->call);
+    draft_detail(draft, "Nothing was copied.");
+    draft_hint(draft, "Free it after its last use. A std::vector frees its elements when it grows, "
+                      "and at the end of its scope.");
+}

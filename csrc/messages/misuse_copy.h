@@ -12,5 +12,7 @@ void say_end_swapped(Draft *draft, const Misuse *misuse);
 void say_end_outside(Draft *draft, const Misuse *misuse);
 void say_end_wrapped(Draft *draft, const Misuse *misuse);
 void say_end_stranger(Draft *draft, const Misuse *misuse);
+void say_host_end_overruns(Draft *draft, const Misuse *misuse);
+void say_host_end_freed(Draft *draft, const Misuse *misuse);
 
 #endif

@@ -30,6 +30,10 @@ typedef enum {
     MISUSE_END_OUTSIDE,     /* lies a little before it or after it */
     MISUSE_END_WRAPPED,     /* is its element `index` + 2^32 */
     MISUSE_END_STRANGER,    /* is none of these, nor device memory */
+
+    /* Likewise, where "it" is a block of ordinary host memory, which seldom has a name: */
+    MISUSE_HOST_END_OVERRUNS,
+    MISUSE_HOST_END_FREED,
 } MisuseCause;
 
 typedef struct {

@@ -23,27 +23,33 @@ class Library:
     name: str
     prefix: str  # a pattern for the start of its functions' names
     headers: str
-    file: str  # the * of lib*.so.N
-    major: str  # the macro that is N
+    # In the words of those: the N of its lib*.so.N, its version, and the status of a failed call.
+    major: str
+    version: str
     failure: str
 
+    @property
+    def stem(self) -> str:
+        """The * of that file's name."""
+        return self.name.lower().replace("lt", "Lt")
 
-SOLVER_HEADERS = "cusolverDn.h cusolverSp.h cusolverRf.h cusolverSp_LOWLEVEL_PREVIEW.h"
+
 LIBRARIES = [
-    Library("cuBLASLt", "cublasLt", "cublasLt.h", "cublasLt", "CUBLAS_VER_MAJOR",
-            "CUBLAS_STATUS_EXECUTION_FAILED"),
-    Library("cuBLAS", "cublas(?!Lt|Xt|Mp)[A-Z]", "cublas.h", "cublas", "CUBLAS_VER_MAJOR",
-            "CUBLAS_STATUS_EXECUTION_FAILED"),
-    Library("cuRAND", "curand[A-Z]", "curand.h", "curand", "CURAND_VER_MAJOR",
-            "CURAND_STATUS_LAUNCH_FAILURE"),
-    Library("cuSPARSE", "cusparse(?!Lt)[A-Z]", "cusparse.h", "cusparse", "CUSPARSE_VER_MAJOR",
-            "CUSPARSE_STATUS_EXECUTION_FAILED"),
-    Library("cuSOLVER", "cusolver(?!M[gp])[A-Z]", SOLVER_HEADERS, "cusolver", "CUSOLVER_VER_MAJOR",
-            "CUSOLVER_STATUS_EXECUTION_FAILED"),
-    Library("cuFFT", "cufft(?!Xt.*(GPUs|Malloc|Callback))[A-Z]", "cufftXt.h", "cufft",
-            "CUFFT_VER_MAJOR", "CUFFT_EXEC_FAILED"),
-    Library("cuDNN", "cudnn[A-Z]", "cudnn.h", "cudnn", "CUDNN_MAJOR",
-            "CUDNN_STATUS_EXECUTION_FAILED"),
+    Library("cuBLASLt", "cublasLt", "cublasLt.h",
+            "CUBLAS_VER_MAJOR", "CUBLAS_VERSION", "CUBLAS_STATUS_EXECUTION_FAILED"),
+    Library("cuBLAS", "cublas(?!Lt|Xt)[A-Z]", "cublas.h",
+            "CUBLAS_VER_MAJOR", "CUBLAS_VERSION", "CUBLAS_STATUS_EXECUTION_FAILED"),
+    Library("cuRAND", "curand[A-Z]", "curand.h",
+            "CURAND_VER_MAJOR", "CURAND_VERSION", "CURAND_STATUS_LAUNCH_FAILURE"),
+    Library("cuSPARSE", "cusparse(?!Lt)[A-Z]", "cusparse.h",
+            "CUSPARSE_VER_MAJOR", "CUSPARSE_VERSION", "CUSPARSE_STATUS_EXECUTION_FAILED"),
+    Library("cuSOLVER", "cusolver(?!M[gp])[A-Z]",
+            "cusolverDn.h cusolverSp.h cusolverRf.h cusolverSp_LOWLEVEL_PREVIEW.h",
+            "CUSOLVER_VER_MAJOR", "CUSOLVER_VERSION", "CUSOLVER_STATUS_EXECUTION_FAILED"),
+    Library("cuFFT", "cufft(?!Xt.*(GPUs|Malloc|Memcpy|Free|Descriptor|Callback))[A-Z]", "cufftXt.h",
+            "CUFFT_VER_MAJOR", "CUFFT_VERSION", "CUFFT_EXEC_FAILED"),
+    Library("cuDNN", "cudnn[A-Z]", "cudnn.h",
+            "CUDNN_MAJOR", "CUDNN_VERSION", "CUDNN_STATUS_EXECUTION_FAILED"),
 ]  # fmt: skip
 
 # What the rest of NVIDIA's functions are part of, and the header that tells them from a user's own.
@@ -107,7 +113,7 @@ class Maker:
         symbols = sorted(name for name in self.wanted if re.match(library.prefix, name))
         if not symbols:
             return None
-        home = self.find_header(library.headers.split()[0], library.file)
+        home = self.find_header(library.headers.split()[0], library.stem)
         if not home:
             return None
         flags = [f"-I{folder}" for folder in [home, *self.toolkit_headers()]]
@@ -182,12 +188,12 @@ def _installed_headers(package: str) -> Path | None:
 
 
 def _describe(library: Library, folders: Sequence[Path]) -> str:
-    file = f'"lib{library.file}.so." VERSION_({library.major})'
+    file = f'"lib{library.stem}.so." VERSION_({library.major})'
     homes = "".join(f"{_c_string(folder)}, " for folder in folders)
     return (
         "#define SPELL_(number) #number\n#define VERSION_(macro) SPELL_(macro)\n"
         f"static const char *const folders_[] = {{{homes}0}};\n"
-        f'static const Library library_ = {{"{library.name}", {file}, folders_}};'
+        f'static const Library library_ = {{"{library.name}", {file}, folders_, {library.version}}};'
     )
 
 

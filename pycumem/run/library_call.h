@@ -14,9 +14,9 @@ typedef enum {
     FUNCTION_SETS_UP,           /* its first object keeps the streams and pointers that it is given */
     FUNCTION_SETS_MODE,         /* (object, mode), where the mode is 0 to begin with */
     FUNCTION_GETS_MODE,         /* (object, &mode) */
-    FUNCTION_SIZES,             /* says what a later call will need */
+    FUNCTION_SIZES,             /* says what a later call will need, or what needs no library */
     FUNCTION_ASKS,              /* what only the library itself can say of an object */
-    FUNCTION_DESCRIBES,         /* the library's version, or a status in words */
+    FUNCTION_DESCRIBES,         /* the library, or a status, and needs no device */
     FUNCTION_DESTROYS,
 } FunctionKind;
 
@@ -29,6 +29,7 @@ typedef enum {
     ARGUMENT_STREAM_PLACE,
     ARGUMENT_ANSWER,       /* the place for a size, or for a count of algorithms */
     ARGUMENT_ALGORITHMS,   /* the place for those */
+    ARGUMENT_VERSION,      /* the place for the library's */
     ARGUMENT_ATTRIBUTE,    /* which one is set */
     ARGUMENT_COUNT,        /* of the entries in each table */
     ARGUMENT_BYTES,        /* the same, in bytes */
@@ -52,6 +53,7 @@ typedef struct {
 typedef struct {
     const char *name, *file;    /* "cuBLAS", "libcublas.so.13" */
     const char *const *folders; /* where that may be, if the loader does not find it; then NULL */
+    size_t version; /* by its header */
 } Library;
 
 typedef struct {

@@ -18,8 +18,8 @@ KINDS = {
     r"IdentityPermutation|Poisson(?=Distribution)|Op_createPlan|cudnnSet(Tensor$|Dropout)": (
         "COMPUTES_AND_WAITS"
     ),
-    r"Get(Status|Error)(Name|String)|Version|[a-z]GetProperty$|DirectionVectors|ScrambleConstants"
-    r"|^nvml": "DESCRIBES",
+    r"^cu(blas|sparse|rand|fft|solver)GetVersion$": "SIZES",
+    r"Get(Status|Error)(Name|String)|Version|GetProperty$|Vectors(32|64)|Scramble": "DESCRIBES",
     r"GeneratorHost$": "CREATES_ON_HOST",
     r"Create|_create|^cufftPlan": "CREATES",
     r"Destroy|_destroy|Shutdown": "DESTROYS",
@@ -92,6 +92,8 @@ def _role_of_data(symbol: str, parameter: Parameter) -> str:
 def _role_of_answer(parameter: Parameter) -> str:
     if parameter.is_const:
         return "PLAIN"
+    if parameter.name == "version":
+        return "VERSION"
     if parameter.name == "heuristicResultsArray":
         return "ALGORITHMS"
     is_size = parameter.base == "size_t" or re.search(r"(?i)size|lwork|count", parameter.name)

@@ -1,10 +1,9 @@
 /* One call of a library's, from its arguments to what it leaves behind. */
 #include "cudart/library/call.h"
 
-#include <stdio.h>
-
 #include "cudart/library/load.h"
 #include "cudart/library/reach.h"
+#include "cudart/runtime/refusal.h"
 #include "cudart/runtime/stream.h"
 #include "gpu/gpu.h"
 
@@ -18,25 +17,6 @@ typedef struct {
     const LibraryCall *call;
     void *function;
 } Invocation;
-
-/* Puts the line of the call in progress before the reason for which the run must end. */
-static bool place_refusal(App *app) {
-    if (!app->site.file) return false;
-    SourceSlice source = lines_source(&app->lines, app->site);
-    error_prefix(&app->error, "%s:%u: ", app->site.file, app->site.line);
-    return source.length &&
-           error_append(&app->error, "\n%6u | %.*s", app->site.line, (int)source.length, source.start);
-}
-
-bool app_refuse(App *app, const char *format, ...) {
-    char reason[sizeof app->error.message / 2];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(reason, sizeof reason, format, arguments);
-    va_end(arguments);
-    error_set(&app->error, ERROR_UNSUPPORTED, "%s", reason);
-    return place_refusal(app);
-}
 
 static bool computes(const LibraryCall *call) {
     return call->kind == FUNCTION_COMPUTES || call->kind == FUNCTION_COMPUTES_AND_WAITS;
@@ -68,7 +48,7 @@ static void invoke(void *argument) {
 
 static bool find(App *app, const LibraryCall *call, Invocation *invocation) {
     *invocation = (Invocation){call, library_function(call, &app->error)};
-    return invocation->function || place_refusal(app);
+    return invocation->function || app_refuse_at(app, app->site);
 }
 
 /* The program's streams are ours, so the library is given one of the driver's for them all. */
@@ -109,15 +89,9 @@ static void pretend_answers(const LibraryCall *call) {
         if (argument->role == ARGUMENT_NEW_OBJECT)
             argument_answer(argument, FIRST_POINTER + ++objects);
         if (argument->role == ARGUMENT_ANSWER) argument_answer(argument, 1);
+        if (argument->role == ARGUMENT_VERSION) argument_answer(argument, call->library->version);
         if (argument->role == ARGUMENT_ALGORITHMS && place) memset(place, 0, argument->target_size);
     }
-}
-
-/* The library must not see the objects that were made in its place. */
-static bool describe(App *app, const LibraryCall *call) {
-    const LibraryArgument *object = argument_with(call, ARGUMENT_OBJECT);
-    if (object) memset(object->place, 0, object->size);
-    return pass_on(app, call);
 }
 
 static bool pretend(App *app, const LibraryCall *call) {
@@ -125,7 +99,7 @@ static bool pretend(App *app, const LibraryCall *call) {
         return app_refuse(app, "%s %s %s, which needs a GPU: the CPU device can only set it up.",
                           call->name, computes(call) ? "computes with" : "asks a question of",
                           call->library->name);
-    if (call->kind == FUNCTION_DESCRIBES) return describe(app, call);
+    if (call->kind == FUNCTION_DESCRIBES) return pass_on(app, call);
     if (call->kind == FUNCTION_GETS_MODE) pretend_mode(call);
     pretend_answers(call);
     return true;

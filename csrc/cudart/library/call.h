@@ -7,7 +7,4 @@
 
 bool app_call_library(App *app, const LibraryCall *call);
 
-/* Ends the run as unsupported, at the line of the call in progress. It returns false. */
-bool app_refuse(App *app, const char *format, ...) PRINTF_LIKE(2);
-
 #endif

@@ -3,7 +3,8 @@
 #ifndef CUDART_LIBRARY_OBJECTS_H
 #define CUDART_LIBRARY_OBJECTS_H
 
-#include "../pycumem/run/library_call.h"
+#include <../pycumem/run/library_call.h> /* it ships with the package, for the wrappers */
+
 #include "cudart/runtime/app.h"
 
 /* What an object was last given under one name: a pointer, or a mode. */
