@@ -133,7 +133,8 @@ void say_host_end_overruns(Draft *draft, const Misuse *misuse) {
     const Finding *facts = &misuse->finding;
     draft_say(draft, "%s would %s %s of its %s", misuse->call, facts->access,
               words_count(draft, facts->size, "byte"), role(is_target(misuse)));
-    if (facts->offset) draft_say(draft, " from byte %" PRId64 " on", facts->offset);
+    if (facts->offset)
+        draft_say(draft, " from byte %s on", words_number(draft, (uint64_t)facts->offset));
     draft_say(draft, ", but %s has only %s.",
               facts->buffer ? facts->buffer : "that block of host memory",
               words_count(draft, facts->buffer_size, "byte"));

@@ -9,11 +9,11 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pycumem.run import wrappers
-from pycumem.run.prototypes import Header
+from pycumem.run.prototypes import Header, Prototype
 from pycumem.run.result import BuildError
 from pycumem.run.tools import STAND_IN, Tools, binutil, call
 
@@ -22,42 +22,39 @@ from pycumem.run.tools import STAND_IN, Tools, binutil, call
 class Library:
     name: str
     prefix: str  # a pattern for the start of its functions' names
+    stem: str  # the * of lib*.so.N
     headers: str
-    # In the words of those: the N of its lib*.so.N, its version, and the status of a failed call.
+    # In the words of those: the N, its version, and the status of a call that has failed.
     major: str
     version: str
     failure: str
 
-    @property
-    def stem(self) -> str:
-        """The * of that file's name."""
-        return self.name.lower().replace("lt", "Lt")
 
-
+BLAS_WORDS = ("CUBLAS_VER_MAJOR", "CUBLAS_VERSION", "CUBLAS_STATUS_EXECUTION_FAILED")
 LIBRARIES = [
-    Library("cuBLASLt", "cublasLt", "cublasLt.h",
-            "CUBLAS_VER_MAJOR", "CUBLAS_VERSION", "CUBLAS_STATUS_EXECUTION_FAILED"),
-    Library("cuBLAS", "cublas(?!Lt|Xt)[A-Z]", "cublas.h",
-            "CUBLAS_VER_MAJOR", "CUBLAS_VERSION", "CUBLAS_STATUS_EXECUTION_FAILED"),
-    Library("cuRAND", "curand[A-Z]", "curand.h",
+    Library("cuBLAS", "cublas(?!Lt|Xt)[A-Z]", "cublas", "cublas.h", *BLAS_WORDS),
+    Library("cuBLASLt", "cublasLt", "cublasLt", "cublasLt.h", *BLAS_WORDS),
+    Library("cuBLASXt", "cublasXt", "cublas", "cublasXt.h", *BLAS_WORDS),
+    Library("cuRAND", "curand[A-Z]", "curand", "curand.h",
             "CURAND_VER_MAJOR", "CURAND_VERSION", "CURAND_STATUS_LAUNCH_FAILURE"),
-    Library("cuSPARSE", "cusparse(?!Lt)[A-Z]", "cusparse.h",
+    Library("cuSPARSE", "cusparse(?!Lt)[A-Z]", "cusparse", "cusparse.h",
             "CUSPARSE_VER_MAJOR", "CUSPARSE_VERSION", "CUSPARSE_STATUS_EXECUTION_FAILED"),
-    Library("cuSOLVER", "cusolver(?!M[gp])[A-Z]",
+    Library("cuSOLVER", "cusolver(?!M[gp])[A-Z]", "cusolver",
             "cusolverDn.h cusolverSp.h cusolverRf.h cusolverSp_LOWLEVEL_PREVIEW.h",
             "CUSOLVER_VER_MAJOR", "CUSOLVER_VERSION", "CUSOLVER_STATUS_EXECUTION_FAILED"),
-    Library("cuFFT", "cufft(?!Xt.*(GPUs|Malloc|Memcpy|Free|Descriptor|Callback))[A-Z]", "cufftXt.h",
-            "CUFFT_VER_MAJOR", "CUFFT_VERSION", "CUFFT_EXEC_FAILED"),
-    Library("cuDNN", "cudnn[A-Z]", "cudnn.h",
+    Library("cuFFT", "cufft(?!Xt.*(GPUs|Malloc|Memcpy|Free|Descriptor|Callback))[A-Z]", "cufft",
+            "cufftXt.h", "CUFFT_VER_MAJOR", "CUFFT_VERSION", "CUFFT_EXEC_FAILED"),
+    Library("cuDNN", "cudnn(?!.*CudaGraph)[A-Z]", "cudnn", "cudnn.h",
             "CUDNN_MAJOR", "CUDNN_VERSION", "CUDNN_STATUS_EXECUTION_FAILED"),
 ]  # fmt: skip
 
 # What the rest of NVIDIA's functions are part of, and the header that tells them from a user's own.
 REFUSED = [
-    (r"cublasXt", "cuBLASXt", ""),
-    (r"cusolverMg", "cuSOLVERMg", ""),
+    (r"cusolverM[gp]", "cuSOLVER on several GPUs", ""),
     (r"cufftXt", "cuFFT's callbacks or its use of several GPUs", ""),
-    (r"cu(blas|fft|rand|sparse|solver|dnn|tensor|dss|File|pti)[A-Z]", "this library", ""),
+    (r"cudnn.*CudaGraph", "graphs that cuDNN fills", ""),
+    (r"cu(sparseLt|tensor|dss|File|pti)[A-Z]", "this library", ""),
+    (r"cu(blas|fft|rand|sparse|solver|dnn)[A-Z]", "a library whose headers it cannot find", ""),
     (r"npp[is]?[A-Z]", "NPP", ""),
     (r"nvjpeg[A-Z]", "nvJPEG", ""),
     (r"nccl[A-Z]", "NCCL", ""),
@@ -67,7 +64,7 @@ REFUSED = [
     (r"cu(GL|EGL|Graphics|Profiler)", "the CUDA driver API", ""),
     (r"cu[A-Z]", "the CUDA driver API", "cuda.h"),
     (r"cuda[A-Z]", "this call of the runtime", "cuda_runtime_api.h"),
-    (r"__cuda[A-Z]", "this call of the runtime", ""),
+    (r"__cuda(?!RegisterLinked)[A-Z]", "this call of the runtime", ""),
 ]
 IDLE = r"nvtx[A-Z]|cuProfiler(Start|Stop)$"  # they only mark a profiler's timeline
 
@@ -110,26 +107,29 @@ class Maker:
     exported: set[str]  # by the stand-in
 
     def wrap(self, library: Library) -> Path | None:
-        symbols = sorted(name for name in self.wanted if re.match(library.prefix, name))
-        if not symbols:
-            return None
-        home = self.find_header(library.headers.split()[0], library.stem)
+        """A symbol that the headers do not declare is the user's own, and is left to the linker."""
+        symbols = {name for name in self.wanted if re.match(library.prefix, name)}
+        home = self.find_header(library.headers.split()[0], library.stem) if symbols else None
         if not home:
             return None
+        self.wanted -= symbols
         flags = [f"-I{folder}" for folder in [home, *self.toolkit_headers()]]
         includes = "".join(f"#include <{name}>\n" for name in library.headers.split())
-        header = Header(self.compile(library.name, includes, ["-E", "-P", *flags]).read_text())
-        prototypes = header.prototypes(symbols)
-        self.wanted -= set(symbols)
-        objects = header.pointer_types | {"cufftHandle"}
-        parts = [includes, _describe(library, [*self.search, home.parent / "lib64", home.parent / "lib"])]
-        for symbol, prototype in prototypes.items():
-            own = f"pycumem_{symbol.removesuffix('_64')}"
-            if own in self.exported:
-                parts.append(wrappers.replacement(prototype, own))
-            else:
-                parts.append(wrappers.wrapper(prototype, "library_", library.failure, objects))
-        return self.define(library.name, parts[0], parts[1:], list(prototypes), flags)
+        preprocessed = self.compile(library.name, includes, ["-E", "-P", *flags])
+        header = Header(preprocessed.read_text(encoding="latin-1"))
+        definitions = {
+            symbol: self.definition(prototype, library, header)
+            for symbol, prototype in header.prototypes(symbols).items()
+        }
+        folders = [*self.search, home.parent / "lib64", home.parent / "lib"]
+        return self.define(library.name, includes + _describe(library, folders), definitions, flags)
+
+    def definition(self, prototype: Prototype, library: Library, header: Header) -> str:
+        own = f"pycumem_{prototype.symbol.removesuffix('_64')}"
+        if own in self.exported:
+            return wrappers.replacement(prototype, own)
+        objects = header.pointer_types | {"cufftHandle"}  # which is an int
+        return wrappers.wrapper(prototype, "library_", library.failure, objects)
 
     def refuse_rest(self) -> Path | None:
         idle = {name: wrappers.nothing(name) for name in self.wanted if re.match(IDLE, name)}
@@ -137,7 +137,7 @@ class Maker:
             name: wrappers.refusal(name, what) for name in self.wanted if (what := self.lack(name))
         }
         parts = dict(sorted((refused | idle).items()))
-        return self.define("refused", "", parts.values(), parts, []) if parts else None
+        return self.define("refused", "", parts, []) if parts else None
 
     def lack(self, symbol: str) -> str | None:
         """What the symbol is part of, if it is NVIDIA's."""
@@ -148,12 +148,10 @@ class Maker:
                 return what if re.search(rf"\b{wrappers.plain_name(symbol)}(\b|_v)", text) else None
         return None
 
-    def define(
-        self, name: str, head: str, parts: Iterable[str], symbols: Iterable[str], flags: list[str]
-    ) -> Path:
+    def define(self, name: str, head: str, definitions: dict[str, str], flags: list[str]) -> Path:
         """The symbols are hidden, so that one library's calls of another stay between the two."""
-        hidden = [f'asm(".hidden {symbol}");' for symbol in symbols]
-        source = "\n".join([head, 'extern "C" {', *parts, "}", *hidden, ""])
+        hidden = [f'asm(".hidden {symbol}");' for symbol in definitions]
+        source = "\n".join([head, 'extern "C" {', *definitions.values(), "}", *hidden, ""])
         return self.compile(name, source, [*COMPILE, "-include", str(CALL_HEADER), *flags])
 
     def compile(self, name: str, source: str, flags: list[str]) -> Path:
@@ -166,7 +164,9 @@ class Maker:
 
     def toolkit_headers(self) -> list[Path]:
         root = Path(self.tools.nvcc).resolve().parents[1]
-        return [path for path in (root / "include", *root.glob("targets/*/include")) if path.is_dir()]
+        return [
+            path for path in (root / "include", *root.glob("targets/*/include")) if path.is_dir()
+        ]
 
     def find_header(self, name: str, package: str) -> Path | None:
         """Its folder: beside a library folder of the user's, in nvcc's toolkit, or installed."""

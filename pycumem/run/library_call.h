@@ -7,16 +7,16 @@
 #include <stddef.h>
 
 typedef enum {
-    FUNCTION_COMPUTES,          /* puts work on a stream */
+    FUNCTION_COMPUTES,           /* puts work on a stream */
     FUNCTION_COMPUTES_AND_WAITS, /* and may wait for it */
-    FUNCTION_CREATES,           /* a handle, descriptor, plan or generator: an "object" */
-    FUNCTION_CREATES_ON_HOST,   /* an object whose work needs no device */
-    FUNCTION_SETS_UP,           /* its first object keeps the streams and pointers that it is given */
-    FUNCTION_SETS_MODE,         /* (object, mode), where the mode is 0 to begin with */
-    FUNCTION_GETS_MODE,         /* (object, &mode) */
-    FUNCTION_SIZES,             /* says what a later call will need, or what needs no library */
-    FUNCTION_ASKS,              /* what only the library itself can say of an object */
-    FUNCTION_DESCRIBES,         /* the library, or a status, and needs no device */
+    FUNCTION_CREATES,            /* a handle, descriptor, plan or generator: an "object" */
+    FUNCTION_CREATES_ON_HOST,    /* an object whose work needs no device */
+    FUNCTION_SETS_UP,   /* its first object keeps the streams and pointers that it is given */
+    FUNCTION_SETS_MODE, /* (object, mode), where the mode is 0 to begin with */
+    FUNCTION_GETS_MODE, /* (object, &mode) */
+    FUNCTION_SIZES,     /* says what a later call will need, or what needs no library */
+    FUNCTION_ASKS,      /* what only the library itself can say of an object */
+    FUNCTION_DESCRIBES, /* the library, or a status, and needs no device */
     FUNCTION_DESTROYS,
 } FunctionKind;
 
@@ -25,14 +25,14 @@ typedef enum {
     ARGUMENT_OBJECT,
     ARGUMENT_CONST_OBJECT, /* nothing is written through the pointers that it keeps */
     ARGUMENT_NEW_OBJECT,   /* the place for one */
-    ARGUMENT_STREAM,       /* or a struct that starts with one */
+    ARGUMENT_STREAM,
     ARGUMENT_STREAM_PLACE,
-    ARGUMENT_ANSWER,       /* the place for a size, or for a count of algorithms */
-    ARGUMENT_ALGORITHMS,   /* the place for those */
-    ARGUMENT_VERSION,      /* the place for the library's */
-    ARGUMENT_ATTRIBUTE,    /* which one is set */
-    ARGUMENT_COUNT,        /* of the entries in each table */
-    ARGUMENT_BYTES,        /* the same, in bytes */
+    ARGUMENT_ANSWER,     /* the place for a size, or for a count of algorithms */
+    ARGUMENT_ALGORITHMS, /* the place for those */
+    ARGUMENT_VERSION,    /* the place for the library's */
+    ARGUMENT_ATTRIBUTE,  /* which one is set */
+    ARGUMENT_COUNT,      /* of the entries in each table */
+    ARGUMENT_BYTES,      /* the same, in bytes */
 
     /* Pointers to data. How far the data reaches is not known. */
     ARGUMENT_INPUT,   /* its first element is read */
@@ -46,14 +46,14 @@ typedef enum {
 typedef struct {
     const char *name;
     ArgumentRole role;
-    void *place; /* where the wrapper holds its value */
+    void *place;              /* where the wrapper holds its value */
     size_t size, target_size; /* the second is of what it points to; 0 if that is not known */
 } LibraryArgument;
 
 typedef struct {
     const char *name, *file;    /* "cuBLAS", "libcublas.so.13" */
     const char *const *folders; /* where that may be, if the loader does not find it; then NULL */
-    size_t version; /* by its header */
+    size_t version;             /* by its header */
 } Library;
 
 typedef struct {

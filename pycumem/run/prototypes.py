@@ -64,6 +64,6 @@ def _parameters(listed: str) -> tuple[Parameter, ...]:
 
 def _parameter(text: str, at: int) -> Parameter:
     parts = PARAMETER.fullmatch(text)
-    if not parts or parts["type"].strip() in ("const", "unsigned") or parts["name"] == "int":
+    if not parts or parts["type"].strip() == "const" or parts["name"] in ("int", "long"):
         return Parameter(text, f"unnamed{at}")
     return Parameter(parts["type"].strip() + ("*" if parts["array"] else ""), parts["name"])

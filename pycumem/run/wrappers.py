@@ -27,17 +27,18 @@ KINDS = {
     rf"Get({MODES})": "GETS_MODE",
     r"(?i:buffer_?(host)?size|workspacesize)|^cufft.*(GetSize|Estimate|MakePlan)|GetHeuristic"
     r"|GetStream$|^cublasGetError$": "SIZES",
-    r"Set(?!up)(?!_)|Logger|Init$|Init_internal$|BackendFinalize": "SETS_UP",
+    r"Set(?!up)|Logger|Init$|Init_internal$|Backend(Initial|Final)ize|ableFallback|ResetPlan"
+    r"|RequestResidual|Derive": "SETS_UP",
     r"Get|AlgoCheck|Query": "ASKS",
     # cuSOLVER and cuSPARSE's older calls bring sizes and verdicts back to the host as they go.
-    r"^cusolver|^cusparse(?!SpMV$|SpMM$|SDDMM$|Axpby$|Gather$|Scatter$)|^cudnnFind|^nvjpeg"
+    r"^cusolver|^cusparse(?!SpMV$|SpMM$|SDDMM$|Axpby$|Gather$|Scatter$)|^cudnnFind|^cublasXt"
     r"|^curandGenerate(Seeds|Poisson)": "COMPUTES_AND_WAITS",
     r"": "COMPUTES",
 }
 SCRATCH = r"(?i).*(work|buffer|scratch|reserve|info|pivot|ipiv).*"
 # Pointers that are sure to be written if they are not const. Other libraries leave const out.
-OUTPUTS = r"cublas\w+ \w+|curand\w+ \w+|cufft\w+ (odata|output)|npp\w+ p(Src)?Dst|cudnn\w+ (y|dx)"
-TABLES = {"nvjpegImage_t", "NppiImageDescriptor"}  # structs that hold pointers to data
+OUTPUTS = r"cublas\w+ \w+|curand\w+ \w+|cufft\w+ (odata|output)|cudnn\w+ (y|dx)"
+BY_HOST = r"alpha.*|beta.*|[cs]|param|algo|\w+_array|group_size"
 
 
 def plain_name(symbol: str) -> str:
@@ -52,10 +53,8 @@ def kind_of(symbol: str) -> str:
 def role_of(symbol: str, parameter: Parameter, objects: Container[str]) -> str:
     """`objects` are the types of the library's handles, descriptors and the like."""
     kind, name = kind_of(symbol), parameter.name
-    if parameter.base in ("cudaStream_t", "NppStreamContext"):
-        if parameter.stars:
-            return "STREAM_PLACE" if parameter.base == "cudaStream_t" else "PLAIN"
-        return "STREAM"
+    if parameter.base == "cudaStream_t":
+        return "STREAM_PLACE" if parameter.stars else "STREAM"
     if parameter.base in objects:
         if parameter.stars:
             return "NEW_OBJECT" if kind.startswith("CREATES") else "PLAIN"
@@ -78,9 +77,9 @@ def _role_of_number(name: str) -> str:
 
 
 def _role_of_data(symbol: str, parameter: Parameter) -> str:
-    if parameter.is_const:
-        return "INPUT"
-    if parameter.stars > 1 or parameter.base in TABLES:
+    if parameter.is_const:  # a factor or a list of sizes may be read at once, by the host
+        return "PLAIN" if re.fullmatch(BY_HOST, parameter.name) else "INPUT"
+    if parameter.stars > 1:
         return "TABLE"
     if parameter.name == "result":
         return "RESULT"

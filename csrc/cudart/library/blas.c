@@ -1,4 +1,5 @@
-/* Each is one of the runtime's copies: a plain one if the columns follow one another, or else 2D. */
+/* Each is one of the runtime's copies: a plain one if the columns follow one another, or else 2D.
+ */
 #include "cudart/library/blas.h"
 
 #include "cudart/runtime/stream.h"

@@ -61,16 +61,18 @@ static bool add(App *app, Reaches *reaches, Reach reach) {
            error_no_memory(&app->error);
 }
 
-static bool add_kept(App *app, Reaches *reaches, const LibraryArgument *argument) {
+/* A call that waits may only be an analysis, which leaves its operands' values alone. */
+static bool add_kept(App *app, Reaches *reaches, const LibraryCall *call,
+                     const LibraryArgument *argument) {
     const Object *object = object_find(argument_value(argument));
     if (!object) return true;
     VEC_EACH(setting, &object->settings) {
         Reach reach = {setting->value, setting->role, 0};
-        if (argument->role == ARGUMENT_CONST_OBJECT) {
-            if (reach.role == ARGUMENT_SCRATCH) continue;
-            reach.role = ARGUMENT_INPUT;
-        }
-        if (is_pointer(setting->role) && !add(app, reaches, reach)) return false;
+        bool is_const = argument->role == ARGUMENT_CONST_OBJECT || reach.role == ARGUMENT_INPUT;
+        bool is_sure = call->kind == FUNCTION_COMPUTES && reach.role != ARGUMENT_SCRATCH;
+        if (!is_pointer(reach.role) || (is_const && !is_sure)) continue;
+        reach.role = is_const ? ARGUMENT_INPUT : is_sure ? ARGUMENT_OUTPUT : ARGUMENT_SCRATCH;
+        if (!add(app, reaches, reach)) return false;
     }
     return true;
 }
@@ -105,7 +107,7 @@ bool reach_gather(App *app, const LibraryCall *call, Reaches *reaches) {
     EACH_ARGUMENT(argument, call) {
         bool is_object =
             argument->role == ARGUMENT_OBJECT || argument->role == ARGUMENT_CONST_OBJECT;
-        if (is_object && !add_kept(app, reaches, argument)) return false;
+        if (is_object && !add_kept(app, reaches, call, argument)) return false;
         if (is_pointer(argument->role) && !add_pointer(app, reaches, call, argument)) return false;
     }
     return true;

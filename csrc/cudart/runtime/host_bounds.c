@@ -37,7 +37,8 @@ static HostBlock ask_sanitizer(Span span, char *name) {
     if (span.start - block.start > block.size) return (HostBlock){0};
     void *frame;
     int thread;
-    block.is_freed = !strcmp(where, "heap") && __asan_get_free_stack(block.start, &frame, 1, &thread);
+    block.is_freed =
+        !strcmp(where, "heap") && __asan_get_free_stack(block.start, &frame, 1, &thread);
     return block;
 }
 
@@ -72,17 +73,18 @@ static HostBlock ask_record(Span span) {
 
 static void report(App *app, Span span, bool is_target, HostBlock block, const char *name,
                    bool is_pitched) {
-    app->misuse = (Misuse){.cause = block.is_freed ? MISUSE_HOST_END_FREED : MISUSE_HOST_END_OVERRUNS,
-                           .is_pitched = is_pitched,
-                           .finding = {.space = "host",
-                                       .access = is_target ? "write" : "read",
-                                       .size = span.size,
-                                       .count = 1,
-                                       .buffer = *name ? name : NULL,
-                                       .buffer_size = block.size,
-                                       .has_offset = true,
-                                       .offset = (int64_t)(span.start - block.start),
-                                       .address = span.start}};
+    app->misuse =
+        (Misuse){.cause = block.is_freed ? MISUSE_HOST_END_FREED : MISUSE_HOST_END_OVERRUNS,
+                 .is_pitched = is_pitched,
+                 .finding = {.space = "host",
+                             .access = is_target ? "write" : "read",
+                             .size = span.size,
+                             .count = 1,
+                             .buffer = *name ? name : NULL,
+                             .buffer_size = block.size,
+                             .has_offset = true,
+                             .offset = (int64_t)(span.start - block.start),
+                             .address = span.start}};
     report_misuse(app, app->site);
     app->misuse = (Misuse){0};
 }

@@ -50,9 +50,7 @@ void batched() {
     OK(cublasSgemmBatched(blas.handle, CUBLAS_OP_N, CUBLAS_OP_N, N, N, N, &one, as, N, bs, N, &zero, cs, N, 2));
     show("batch 0", first, CELLS);
     show("batch 1", second, CELLS);
-#ifndef FIXED
     peek<<<1, 1>>>(spare, first);
-#endif
 }
 
 void lt() {
@@ -109,6 +107,5 @@ int main() {
     batched();
     lt();
     on_a_stream();
-    printf("refused %d\n", cublasSgemm(blas.handle, CUBLAS_OP_N, CUBLAS_OP_N, -1, N, N, &one, a, N, b, N, &zero, a, N));
     free_all();
 }

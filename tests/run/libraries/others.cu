@@ -50,9 +50,7 @@ void sparse_product() {
     OK(cusparseSpMV(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, x, &zero, y, CUDA_R_32F,
                     CUSPARSE_SPMV_ALG_DEFAULT, blank<char>(room)));
     show("sparse", product, 2);
-#ifndef FIXED
     peek<<<1, 1>>>(replaced, product);
-#endif
     OK(cusparseDestroyDnVec(x));
     OK(cusparseDestroyDnVec(y));
     OK(cusparseDestroySpMat(matrix));
