@@ -188,12 +188,12 @@ def _installed_headers(package: str) -> Path | None:
 
 
 def _describe(library: Library, folders: Sequence[Path]) -> str:
-    file = f'"lib{library.stem}.so." VERSION_({library.major})'
+    names = f'"{library.name}", "lib{library.stem}.so." VERSION_({library.major})'
     homes = "".join(f"{_c_string(folder)}, " for folder in folders)
     return (
         "#define SPELL_(number) #number\n#define VERSION_(macro) SPELL_(macro)\n"
         f"static const char *const folders_[] = {{{homes}0}};\n"
-        f'static const Library library_ = {{"{library.name}", {file}, folders_, {library.version}}};'
+        f"static const Library library_ = {{{names}, folders_, {library.version}}};"
     )
 
 

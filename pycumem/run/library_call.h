@@ -8,7 +8,6 @@
 
 typedef enum {
     FUNCTION_COMPUTES,           /* puts work on a stream */
-    FUNCTION_COMPUTES_AND_WAITS, /* and may wait for it */
     FUNCTION_CREATES,            /* a handle, descriptor, plan or generator: an "object" */
     FUNCTION_CREATES_ON_HOST,    /* an object whose work needs no device */
     FUNCTION_SETS_UP,   /* its first object keeps the streams and pointers that it is given */
@@ -60,6 +59,7 @@ typedef struct {
     const Library *library;
     const char *name, *symbol; /* "cublasSgemm", "cublasSgemm_v2" */
     FunctionKind kind;
+    bool may_wait; /* for its stream if it computes, and otherwise for the device */
     const LibraryArgument *arguments;
     size_t argument_count;
     /* Calls the library's own `function` with the arguments, and keeps its result. */

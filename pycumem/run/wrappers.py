@@ -12,12 +12,10 @@ from collections.abc import Container
 
 from pycumem.run.prototypes import Parameter, Prototype
 
-# By the function's name. The first that matches counts.
 MODES = r"(Math|Pointer|Atomics)Mode$|SmCountTarget$|Mat(Type|IndexBase|FillMode|DiagType)$"
+# By the function's name. The first that matches counts.
 KINDS = {
-    r"IdentityPermutation|Poisson(?=Distribution)|Op_createPlan|cudnnSet(Tensor$|Dropout)": (
-        "COMPUTES_AND_WAITS"
-    ),
+    r"IdentityPermutation|CreatePoisson|Op_createPlan|cudnnSet(Tensor$|Dropout)": "COMPUTES",
     r"^cu(blas|sparse|rand|fft|solver)GetVersion$": "SIZES",
     r"Get(Status|Error)(Name|String)|Version|GetProperty$|Vectors(32|64)|Scramble": "DESCRIBES",
     r"GeneratorHost$": "CREATES_ON_HOST",
@@ -25,16 +23,23 @@ KINDS = {
     r"Destroy|_destroy|Shutdown": "DESTROYS",
     rf"Set({MODES})": "SETS_MODE",
     rf"Get({MODES})": "GETS_MODE",
-    r"(?i:buffer_?(host)?size|workspacesize)|^cufft.*(GetSize|Estimate|MakePlan)|GetHeuristic"
-    r"|GetStream$|^cublasGetError$": "SIZES",
+    r"(?i:buffer_?size|(work|reserve)spacesize)|^cufft.*(GetSize|Estimate|MakePlan)"
+    r"|GetHeuristic|GetStream$|^cublasGetError$": "SIZES",
     r"Set(?!up)|Logger|Init$|Init_internal$|Backend(Initial|Final)ize|ableFallback|ResetPlan"
-    r"|RequestResidual|Derive": "SETS_UP",
+    r"|RequestResidual|Derive|DeviceSelect": "SETS_UP",
     r"Get|AlgoCheck|Query": "ASKS",
-    # cuSOLVER and cuSPARSE's older calls bring sizes and verdicts back to the host as they go.
-    r"^cusolver|^cusparse(?!SpMV$|SpMM$|SDDMM$|Axpby$|Gather$|Scatter$)|^cudnnFind|^cublasXt"
-    r"|^curandGenerate(Seeds|Poisson)": "COMPUTES_AND_WAITS",
     r"": "COMPUTES",
 }
+# Calls that compute, and bring sizes or verdicts back to the host as they go.
+COMPUTES_AND_WAITS = (
+    r"cusolver|cusparse(?!(SpMV|SpMM|SDDMM|Axpby|Gather|Scatter)$)|cublasXt|cudnnFind"
+    r"|curand.*(Seeds|Poisson)"
+)
+# Others that wait: to free an object's device memory, or to fetch a solver's figures.
+WAITS = (
+    r"cu(blas(Lt|Xt)?|sparse|solver..|fft|dnn)Destroy$|cublasShutdown|curandDestroy"
+    r"|.*(Destroy\w+Info$|_destroy)|cusolver.*Get(Residual|Sweeps|\w*Niters)"
+)
 SCRATCH = r"(?i).*(work|buffer|scratch|reserve|info|pivot|ipiv).*"
 # Pointers that are sure to be written if they are not const. Other libraries leave const out.
 OUTPUTS = r"cublas\w+ \w+|curand\w+ \w+|cufft\w+ (odata|output)|cudnn\w+ (y|dx)"
@@ -50,6 +55,11 @@ def kind_of(symbol: str) -> str:
     return next(kind for pattern, kind in KINDS.items() if re.search(pattern, plain_name(symbol)))
 
 
+def may_wait(symbol: str) -> bool:
+    pattern = COMPUTES_AND_WAITS if kind_of(symbol) == "COMPUTES" else WAITS
+    return bool(re.match(pattern, plain_name(symbol)))
+
+
 def role_of(symbol: str, parameter: Parameter, objects: Container[str]) -> str:
     """`objects` are the types of the library's handles, descriptors and the like."""
     kind, name = kind_of(symbol), parameter.name
@@ -61,7 +71,7 @@ def role_of(symbol: str, parameter: Parameter, objects: Container[str]) -> str:
         return "CONST_OBJECT" if "Const" in parameter.base else "OBJECT"
     if not parameter.stars:
         return _role_of_number(name)
-    if kind.startswith("COMPUTES"):
+    if kind == "COMPUTES":
         return _role_of_data(symbol, parameter)
     if kind == "SIZES":
         return _role_of_answer(parameter)
@@ -116,7 +126,7 @@ def wrapper(prototype: Prototype, library: str, failure: str, objects: Container
     """`library` names a Library. `failure` is the status of a call that the device cannot take."""
     symbol, parameters = prototype.symbol, prototype.parameters
     described = "".join(
-        f'        pycumem::argument("{p.name}", ARGUMENT_{role_of(symbol, p, objects)}, {p.name}),\n'
+        f'pycumem::argument("{p.name}", ARGUMENT_{role_of(symbol, p, objects)}, {p.name}),\n'
         for p in parameters
     )
     types, names = (", ".join(getattr(p, part) for p in parameters) for part in ("type", "name"))
@@ -124,11 +134,11 @@ def wrapper(prototype: Prototype, library: str, failure: str, objects: Container
     keep = "" if result == "void" else "result_ = "
     failed = failure if re.search(r"(Status|Result)(_t)?$", result) else "{}"
     return f"""{_head(prototype)} {{
-    LibraryArgument arguments_[] = {{\n{described}        {{}}}};
+    LibraryArgument arguments_[] = {{\n{described}{{}}}};
     {"int" if result == "void" else result} result_{{}};
     if (!pycumem::forward(
             {{&{library}, "{plain_name(symbol)}", "{symbol}", FUNCTION_{kind_of(symbol)},
-             arguments_, {len(parameters)}}},
+             {str(may_wait(symbol)).lower()}, arguments_, {len(parameters)}}},
             [&](void *own_) {{ {keep}(({result} (*)({types}))own_)({names}); }}))
         result_ = {failed};
     return ({result})result_;

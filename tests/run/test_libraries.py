@@ -1,5 +1,6 @@
 """Programs that use NVIDIA's libraries, or something that pycumem refuses."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from pycumem.run.tools import STAND_IN, Tools
 
 HERE = Path(__file__).with_name("libraries")
 SET_UP, REFUSED = HERE / "set_up.cu", Path(__file__).with_name("programs") / "refused.cu"
+REACH = HERE / "reach.cu"
 SET_UP_OUTPUT = """\
 modes 3 0, streams 1 1, version 1
 algorithms 1, state 0
@@ -26,6 +28,17 @@ def toolkit():
     if not all((root / "include" / f"{n}.h").exists() for n in ("cufft", "curand", "cusolverDn")):
         pytest.skip("needs NVIDIA's libraries")
     return root
+
+
+@pytest.fixture(scope="module")
+def idle_libraries(toolkit, fake_driver, tmp_path_factory):
+    """A search path with the tests' driver, and with libraries that compute nothing."""
+    folder, drivers = tmp_path_factory.mktemp("libraries"), fake_driver["LD_LIBRARY_PATH"]
+    for name, header in (("cublas", "cublas_api.h"), ("cusparse", "cusparse.h")):
+        major = re.search(r"_VER_MAJOR (\d+)", (toolkit / "include" / header).read_text())[1]
+        command = ["gcc", "-shared", "-fPIC", HERE / "idle_library.c", f"{drivers}/libcuda.so.1"]
+        subprocess.run([*command, "-o", folder / f"lib{name}.so.{major}"], check=True)
+    return f"{folder}:{drivers}"
 
 
 def line_with(path, words):
@@ -53,11 +66,23 @@ class TestWithTheLibraries:
         else:
             assert (done.outcome, gaps_of(done)) == ("finished", ["cuBLAS"])
 
+    @pytest.mark.parametrize("part", ["written", "waits"])
+    @pytest.mark.parametrize("libraries", ["idle", "real"])
+    def test_a_call_reaches_what_it_is_given(
+        self, request, run, marks, monkeypatch, libraries, part
+    ):
+        if libraries == "idle":
+            monkeypatch.setenv("LD_LIBRARY_PATH", request.getfixturevalue("idle_libraries"))
+        device = "cuda" if libraries == "idle" else request.getfixturevalue("gpu_name")
+        done = run(REACH, "--", part, device=device)
+        assert (done.stdout, done.found) == ("failures 0\n", marks(REACH, part)), done.report
+
     @pytest.mark.parametrize(
         ("name", "untouched", "used"),
         [
             ("dense", "spare", ["cuBLAS", "cuBLASLt"]),
             ("others", "replaced", ["cuRAND", "cuFFT", "cuSPARSE", "cuSOLVER"]),
+            ("captured", "y", ["cuBLAS"]),
         ],
     )
     def test_only_what_a_library_was_given_counts_as_written(
@@ -125,6 +150,7 @@ status_t cusparseCreateDnVec(handle_t *made, long size, void *values);
 status_t cublasLtMatmulDescSetAttribute(handle_t d, int attr, const void *buf, size_t sizeInBytes);
 status_t cusolverDnSgetrf_bufferSize(handle_t handle, float *A, int *Lwork);
 status_t cublasGetStream_v2(handle_t handle, cudaStream_t *stream);
+status_t cublasDestroy_v2(handle_t handle);
 status_t cudnnSetTensor(handle_t handle, void *y);
 """
 
@@ -135,12 +161,13 @@ status_t cudnnSetTensor(handle_t handle, void *y);
         "cublasSgemmBatched COMPUTES OBJECT PLAIN PLAIN INPUT TABLE COUNT",
         "cublasSdot_v2 COMPUTES OBJECT INPUT RESULT SCRATCH",
         "cufftExecC2R COMPUTES OBJECT UPDATE OUTPUT",
-        "cusparseSpSV_analysis COMPUTES_AND_WAITS OBJECT CONST_OBJECT SCRATCH",
+        "cusparseSpSV_analysis COMPUTES waits OBJECT CONST_OBJECT SCRATCH",
         "cusparseCreateDnVec CREATES NEW_OBJECT PLAIN OUTPUT",
         "cublasLtMatmulDescSetAttribute SETS_UP OBJECT ATTRIBUTE TABLE BYTES",
         "cusolverDnSgetrf_bufferSize SIZES OBJECT PLAIN ANSWER",
         "cublasGetStream_v2 SIZES OBJECT STREAM_PLACE",
-        "cudnnSetTensor COMPUTES_AND_WAITS OBJECT OUTPUT",
+        "cublasDestroy_v2 DESTROYS waits OBJECT",
+        "cudnnSetTensor COMPUTES OBJECT OUTPUT",
     ],
     ids=lambda expected: expected.split()[0],
 )
@@ -148,4 +175,5 @@ def test_a_prototype_says_what_a_function_does_with_its_arguments(expected):
     header, symbol = Header(HEADER), expected.split()[0]
     parameters = header.prototypes([symbol])[symbol].parameters
     roles = [wrappers.role_of(symbol, parameter, header.pointer_types) for parameter in parameters]
-    assert [symbol, wrappers.kind_of(symbol), *roles] == expected.split()
+    waits = ["waits"] * wrappers.may_wait(symbol)
+    assert [symbol, wrappers.kind_of(symbol), *waits, *roles] == expected.split()

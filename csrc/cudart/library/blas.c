@@ -2,7 +2,8 @@
  */
 #include "cudart/library/blas.h"
 
-#include "cudart/runtime/stream.h"
+#include "cudart/library/guest.h"
+#include "cudart/runtime/submit.h"
 
 bool blas_copy_is_valid(const BlasCopy *copy) {
     return copy->rows >= 0 && copy->columns >= 0 && copy->element_size > 0 &&
@@ -18,6 +19,6 @@ bool app_blas_copy(App *app, const BlasCopy *copy, void *const *stream) {
         extent = (Extent3){extent.width * extent.height, 1, 1};
         to.row_pitch = from.row_pitch = extent.width;
     }
-    return (!stream || app_stream(app, *stream)) &&
-           app_copy_pitched(app, to, from, extent, copy->direction, !stream);
+    CopyWork work = {to, from, extent, copy->direction, .is_async = stream != NULL};
+    return app_submit(app, stream && *stream ? *stream : (void *)LEGACY_STREAM, TASK(&copy_type, &work));
 }

@@ -1,26 +1,13 @@
 /* One call of a library's, from its arguments to what it leaves behind. */
 #include "cudart/library/call.h"
 
-#include "cudart/library/load.h"
+#include "cudart/library/compute.h"
+#include "cudart/library/guest.h"
 #include "cudart/library/reach.h"
 #include "cudart/runtime/refusal.h"
-#include "cudart/runtime/stream.h"
-#include "gpu/gpu.h"
 
 /* The CPU device's objects are numbered from 1. A pointer gets this too, so it points nowhere. */
 #define FIRST_POINTER ((uint64_t)0x2d0000000000)
-
-enum { LEGACY_STREAM = 1 };
-
-/* A call that the library itself is to take. */
-typedef struct {
-    const LibraryCall *call;
-    void *function;
-} Invocation;
-
-static bool computes(const LibraryCall *call) {
-    return call->kind == FUNCTION_COMPUTES || call->kind == FUNCTION_COMPUTES_AND_WAITS;
-}
 
 /* The handle of the object that a call is about: the first that it is given. Calls that are given
  * none, as those of cuBLAS's first interface, share one. */
@@ -37,35 +24,6 @@ static void *stream_of(const LibraryCall *call) {
     if (given) return (void *)(uintptr_t)argument_value(given);
     const Object *subject = object_find(subject_of(call));
     return subject ? subject->stream : NULL;
-}
-
-/* ---- The library's own part */
-
-static void invoke(void *argument) {
-    const Invocation *invocation = argument;
-    invocation->call->invoke(invocation->function, invocation->call->closure);
-}
-
-static bool find(App *app, const LibraryCall *call, Invocation *invocation) {
-    *invocation = (Invocation){call, library_function(call, &app->error)};
-    return invocation->function || app_refuse_at(app, app->site);
-}
-
-/* The program's streams are ours, so the library is given one of the driver's for them all. */
-static bool swap_stream(App *app, const LibraryCall *call) {
-    const LibraryArgument *stream = argument_with(call, ARGUMENT_STREAM);
-    if (!stream || argument_value(stream) <= LEGACY_STREAM) return true;
-    return gpu_guest_stream(app->device->backend, stream->place, &app->error);
-}
-
-static bool pass_on(App *app, const LibraryCall *call) {
-    Invocation invocation;
-    if (!find(app, call, &invocation)) return false;
-    if (app->device->info.is_gpu)
-        return swap_stream(app, call) &&
-               gpu_host_guest(app->device->backend, invoke, &invocation, &app->error);
-    invoke(&invocation);
-    return true;
 }
 
 /* ---- The CPU device's part */
@@ -95,11 +53,12 @@ static void pretend_answers(const LibraryCall *call) {
 }
 
 static bool pretend(App *app, const LibraryCall *call) {
-    if (computes(call) || call->kind == FUNCTION_ASKS)
+    bool computes = call->kind == FUNCTION_COMPUTES;
+    if (computes || call->kind == FUNCTION_ASKS)
         return app_refuse(app, "%s %s %s, which needs a GPU: the CPU device can only set it up.",
-                          call->name, computes(call) ? "computes with" : "asks a question of",
+                          call->name, computes ? "computes with" : "asks a question of",
                           call->library->name);
-    if (call->kind == FUNCTION_DESCRIBES) return pass_on(app, call);
+    if (call->kind == FUNCTION_DESCRIBES) return guest_call(app, call);
     if (call->kind == FUNCTION_GETS_MODE) pretend_mode(call);
     pretend_answers(call);
     return true;
@@ -140,24 +99,14 @@ static bool note_effect(App *app, const LibraryCall *call, void *stream) {
     }
 }
 
-static bool compute(App *app, const LibraryCall *call) {
-    Reaches reaches = {0};
-    gap_report(&app->device->gaps, NULL,
-               "%s's kernels were not checked, and what they may have written counts as written.",
-               call->library->name);
-    bool done = app_stream(app, stream_of(call)) && reach_gather(app, call, &reaches) &&
-                pass_on(app, call) && app_wait(app) && reach_mark_written(app, &reaches);
-    VEC_FREE(&reaches.pointers);
-    return done;
-}
-
 bool app_call_library(App *app, const LibraryCall *call) {
     const Object *subject = object_find(subject_of(call));
     bool is_on_host = call->kind == FUNCTION_CREATES_ON_HOST || (subject && subject->is_on_host);
     bool is_gpu = app->device->info.is_gpu;
-    if (is_gpu && computes(call) && !is_on_host)
-        return device_ready(app->device, &app->error) && compute(app, call);
     void *stream = stream_of(call);
-    if (is_gpu || is_on_host ? !pass_on(app, call) : !pretend(app, call)) return false;
+    if (is_gpu && call->kind == FUNCTION_COMPUTES && !is_on_host)
+        return compute_submit(app, call, stream ? stream : (void *)LEGACY_STREAM);
+    if (call->may_wait && !is_on_host && !app_wait(app)) return false;
+    if (is_gpu || is_on_host ? !guest_call(app, call) : !pretend(app, call)) return false;
     return note_effect(app, call, stream);
 }

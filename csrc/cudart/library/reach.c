@@ -67,9 +67,9 @@ static bool add_kept(App *app, Reaches *reaches, const LibraryCall *call,
     const Object *object = object_find(argument_value(argument));
     if (!object) return true;
     VEC_EACH(setting, &object->settings) {
-        Reach reach = {setting->value, setting->role, 0};
+        Reach reach = {.address = setting->value, .role = setting->role};
         bool is_const = argument->role == ARGUMENT_CONST_OBJECT || reach.role == ARGUMENT_INPUT;
-        bool is_sure = call->kind == FUNCTION_COMPUTES && reach.role != ARGUMENT_SCRATCH;
+        bool is_sure = !call->may_wait && reach.role != ARGUMENT_SCRATCH;
         if (!is_pointer(reach.role) || (is_const && !is_sure)) continue;
         reach.role = is_const ? ARGUMENT_INPUT : is_sure ? ARGUMENT_OUTPUT : ARGUMENT_SCRATCH;
         if (!add(app, reaches, reach)) return false;
@@ -90,7 +90,7 @@ static bool add_host_table(App *app, Reaches *reaches, Address table, size_t ent
 /* An output with no type may be a table too, as cuBLASLt's are in one of its modes. */
 static bool add_pointer(App *app, Reaches *reaches, const LibraryCall *call,
                         const LibraryArgument *argument) {
-    Reach reach = {argument_value(argument), argument->role, 0};
+    Reach reach = {argument_value(argument), argument->role, argument->target_size, 0};
     const Allocation *buffer = buffer_at(app, reach.address);
     if (reach.role == ARGUMENT_TABLE) reach.entries = table_entries(call);
     if (reach.role == ARGUMENT_OUTPUT && !argument->target_size) reach.entries = SIZE_MAX;
@@ -117,6 +117,25 @@ static Span rest_of(Allocation *buffer, Address address) {
     return (Span){buffer, address, buffer->range.end - address};
 }
 
+static bool may_write(const Reach *reach) {
+    return reach->role != ARGUMENT_INPUT && reach->role != ARGUMENT_TABLE;
+}
+
+/* An update counts as a read, which clashes only with what a write would. The library may also use
+ * the host's memory from threads of its own, so nothing must stop those. */
+void reach_begin(App *app, const Reaches *reaches) {
+    VEC_EACH(reach, &reaches->pointers) {
+        Allocation *buffer = buffer_at(app, reach->address);
+        if (!buffer) continue;
+        Span span = rest_of(buffer, reach->address);
+        guard_open(&app->guards, span, may_write(reach));
+        if (reach->role == ARGUMENT_SCRATCH) continue;
+        if (reach->element_size < span.size) span.size = reach->element_size ? reach->element_size : 1;
+        bool writes = reach->role == ARGUMENT_OUTPUT || reach->role == ARGUMENT_RESULT;
+        footprint_add(&app->footprint, span, writes ? TOUCH_WRITES : TOUCH_READS);
+    }
+}
+
 /* Entries often point into one buffer, one after another. `marked` is what the last has covered. */
 static bool mark_entry(App *app, Allocation *buffer, Address entry, Span *marked) {
     if (buffer == marked->allocation && entry >= marked->start) return true;
@@ -141,14 +160,13 @@ static bool mark_entries(App *app, Span table, size_t entries) {
     return true;
 }
 
-bool reach_mark_written(App *app, const Reaches *reaches) {
+bool reach_end(App *app, const Reaches *reaches) {
     VEC_EACH(reach, &reaches->pointers) {
         Allocation *buffer = buffer_at(app, reach->address);
         if (!buffer || !app->device->checked) continue;
         Span rest = rest_of(buffer, reach->address);
-        bool is_read = reach->role == ARGUMENT_INPUT || reach->role == ARGUMENT_TABLE;
-        report_use(app, buffer, is_read ? USE_READ : USE_PASSED);
-        if (!is_read && !memory_export(app->device, rest, &app->error)) return false;
+        report_use(app, buffer, may_write(reach) ? USE_PASSED : USE_READ);
+        if (may_write(reach) && !memory_export(app->device, rest, &app->error)) return false;
         if (!mark_entries(app, rest, reach->entries)) return false;
     }
     return true;

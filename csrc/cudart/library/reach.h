@@ -8,6 +8,7 @@
 typedef struct {
     Address address;
     ArgumentRole role;
+    size_t element_size; /* 0 if it is not known */
     size_t entries; /* of a table; SIZE_MAX if it ends at the first word that is no such pointer */
 } Reach;
 
@@ -22,7 +23,10 @@ bool reach_keep(App *app, const LibraryCall *call, Object *object);
 /* The pointers among the arguments of a call that computes, and those that its objects keep. */
 bool reach_gather(App *app, const LibraryCall *call, Reaches *reaches);
 
-/* Once the work is done: whatever it may have written counts as written. */
-bool reach_mark_written(App *app, const Reaches *reaches);
+/* Before the work: what it is sure to touch goes in the task's footprint. */
+void reach_begin(App *app, const Reaches *reaches);
+
+/* Once it is done: whatever it may have written counts as written. */
+bool reach_end(App *app, const Reaches *reaches);
 
 #endif
