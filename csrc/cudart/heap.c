@@ -46,9 +46,7 @@ EXPORT void *memalign(size_t alignment, size_t size) {
     return noted(__libc_memalign(alignment, size), size);
 }
 
-EXPORT void *aligned_alloc(size_t alignment, size_t size) {
-    return noted(__libc_memalign(alignment, size), size);
-}
+ALIAS(aligned_alloc, memalign);
 
 EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
     if (alignment < sizeof(void *) || alignment & (alignment - 1)) return EINVAL;

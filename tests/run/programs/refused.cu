@@ -3,7 +3,7 @@
 
 #include <cstdio>
 #include <string>
-#define NESTED
+
 // Their headers come in packages of their own.
 extern "C" {
 int cudaProfilerStart(), cudaProfilerStop(), nvtxRangePushA(const char *), nvtxRangePop();
