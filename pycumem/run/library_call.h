@@ -12,7 +12,7 @@ typedef enum {
     FUNCTION_CREATES_ON_HOST,    /* an object whose work needs no device */
     FUNCTION_SETS_UP,   /* its first object keeps the streams and pointers that it is given */
     FUNCTION_SETS_MODE, /* (object, mode), where the mode is 0 to begin with */
-    FUNCTION_GETS_MODE, /* (object, &mode) */
+    FUNCTION_GETS_MODE, /* (object, &mode), or it returns the mode */
     FUNCTION_SIZES,     /* says what a later call will need, or what needs no library */
     FUNCTION_ASKS,      /* what only the library itself can say of an object */
     FUNCTION_DESCRIBES, /* the library, or a status, and needs no device */
@@ -60,7 +60,7 @@ typedef struct {
     const char *name, *symbol; /* "cublasSgemm", "cublasSgemm_v2" */
     FunctionKind kind;
     bool may_wait; /* for its stream if it computes, and otherwise for the device */
-    const LibraryArgument *arguments;
+    const LibraryArgument *arguments; /* and after them, the place for what it returns */
     size_t argument_count;
     /* Calls the library's own `function` with the arguments, and keeps its result. */
     void (*invoke)(void *function, void *closure);

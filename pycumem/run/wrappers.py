@@ -134,8 +134,9 @@ def wrapper(prototype: Prototype, library: str, failure: str, objects: Container
     keep = "" if result == "void" else "result_ = "
     failed = failure if re.search(r"(Status|Result)(_t)?$", result) else "{}"
     return f"""{_head(prototype)} {{
-    LibraryArgument arguments_[] = {{\n{described}{{}}}};
     {"int" if result == "void" else result} result_{{}};
+    auto place_ = &result_;
+    LibraryArgument arguments_[] = {{\n{described}pycumem::argument("", ARGUMENT_PLAIN, place_)}};
     if (!pycumem::forward(
             {{&{library}, "{plain_name(symbol)}", "{symbol}", FUNCTION_{kind_of(symbol)},
              {str(may_wait(symbol)).lower()}, arguments_, {len(parameters)}}},

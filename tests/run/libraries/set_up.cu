@@ -49,6 +49,7 @@ void others() {
     cufftHandle plan;
     cusparseHandle_t sparse;
     cusparseDnVecDescr_t vector;
+    cusparseMatDescr_t shape;
     cusolverDnHandle_t solver;
     curandGenerator_t generator;
     int room = 0;
@@ -57,6 +58,10 @@ void others() {
     failures += cusolverDnCreate(&solver) + curandCreateGenerator(&generator, CURAND_RNG_PSEUDO_DEFAULT);
     failures += cusolverDnSgetrf_bufferSize(solver, 8, 8, data, 8, &room) + cufftSetStream(plan, stream);
     failures += curandSetPseudoRandomGeneratorSeed(generator, 1) + (room <= 0);
+    failures += cusparseCreateMatDescr(&shape);
+    failures += cusparseSetMatIndexBase(shape, CUSPARSE_INDEX_BASE_ONE);
+    failures += cusparseGetMatIndexBase(shape) != CUSPARSE_INDEX_BASE_ONE;
+    failures += cusparseDestroyMatDescr(shape);
     failures += cufftDestroy(plan) + cusparseDestroyDnVec(vector) + cusparseDestroy(sparse);
     failures += cusolverDnDestroy(solver) + curandDestroyGenerator(generator);
 }
