@@ -7,15 +7,15 @@
 #include <stddef.h>
 
 typedef enum {
-    FUNCTION_COMPUTES,           /* puts work on a stream */
-    FUNCTION_CREATES,            /* a handle, descriptor, plan or generator: an "object" */
-    FUNCTION_CREATES_ON_HOST,    /* an object whose work needs no device */
-    FUNCTION_SETS_UP,   /* its first object keeps the streams and pointers that it is given */
-    FUNCTION_SETS_MODE, /* (object, mode), where the mode is 0 to begin with */
-    FUNCTION_GETS_MODE, /* (object, &mode), or it returns the mode */
-    FUNCTION_SIZES,     /* says what a later call will need, or what needs no library */
-    FUNCTION_ASKS,      /* what only the library itself can say of an object */
-    FUNCTION_DESCRIBES, /* the library, or a status, and needs no device */
+    FUNCTION_COMPUTES,        /* puts work on a stream */
+    FUNCTION_CREATES,         /* a handle, descriptor, plan or generator: an "object" */
+    FUNCTION_CREATES_ON_HOST, /* an object whose work needs no device */
+    FUNCTION_SETS_UP,         /* its first object keeps the streams and pointers that it is given */
+    FUNCTION_SETS_MODE,       /* (object, mode), where the mode is 0 to begin with */
+    FUNCTION_GETS_MODE,       /* (object, &mode), or it returns the mode */
+    FUNCTION_SIZES,           /* says what a later call will need, or what needs no library */
+    FUNCTION_ASKS,            /* what only the library itself can say of an object */
+    FUNCTION_DESCRIBES,       /* the library, or a status, and needs no device */
     FUNCTION_DESTROYS,
 } FunctionKind;
 

@@ -20,5 +20,6 @@ bool app_blas_copy(App *app, const BlasCopy *copy, void *const *stream) {
         to.row_pitch = from.row_pitch = extent.width;
     }
     CopyWork work = {to, from, extent, copy->direction, .is_async = stream != NULL};
-    return app_submit(app, stream && *stream ? *stream : (void *)LEGACY_STREAM, TASK(&copy_type, &work));
+    return app_submit(app, stream && *stream ? *stream : (void *)LEGACY_STREAM,
+                      TASK(&copy_type, &work));
 }

@@ -9,7 +9,7 @@
 #include "cudart/runtime/submit.h"
 #include "gpu/gpu.h"
 
-/* A task's work is a pointer to this, which the call and any graphs share. */
+/* The call and any graphs share it. */
 typedef struct {
     const LibraryCall *call; /* until that returns */
     const char *library;
@@ -18,8 +18,12 @@ typedef struct {
     long holders;
 } Computation;
 
+typedef struct {
+    Computation *computation;
+} Work;
+
 static bool run(App *app, const void *work) {
-    const Computation *computation = *(Computation *const *)work;
+    const Computation *computation = ((const Work *)work)->computation;
     const Reaches *reaches = &computation->reaches;
     Device *device = app->device;
     if (!device_ready(device, &app->error)) return false;
@@ -39,7 +43,7 @@ static bool run(App *app, const void *work) {
 
 /* A recording has ended already if its device has been closed. */
 static void count(App *app, const void *work, int change) {
-    Computation *computation = *(Computation *const *)work;
+    Computation *computation = ((const Work *)work)->computation;
     computation->holders += change;
     if (computation->holders) return;
     if (computation->recording && app->device && app->device->backend)
@@ -52,7 +56,8 @@ static const TaskType computation_type = {TASK_KERNEL, run, NULL, count};
 
 static bool record(App *app, Computation *computation) {
     if (computation->reaches.answers_host)
-        return app_refuse(app, "%s cannot be captured into a graph, since its result is the host's.",
+        return app_refuse(app,
+                          "%s cannot be captured into a graph, since its result is the host's.",
                           computation->call->name);
     return guest_record(app, computation->call, &computation->recording);
 }
@@ -63,10 +68,11 @@ bool compute_submit(App *app, const LibraryCall *call, const void *stream) {
     Computation *computation = malloc(sizeof *computation);
     if (!computation) return error_no_memory(&app->error);
     *computation = (Computation){.call = call, .library = call->library->name, .holders = 1};
+    Work work = {computation};
     bool submitted = reach_gather(app, call, &computation->reaches) &&
                      (!found->capture || record(app, computation)) &&
-                     app_submit(app, stream, TASK(&computation_type, &computation));
+                     app_submit(app, stream, TASK(&computation_type, &work));
     computation->call = NULL;
-    count(app, (const void *)&computation, -1);
+    count(app, &work, -1);
     return submitted;
 }

@@ -40,7 +40,7 @@ static bool find_function(App *app, const LibraryCall *call, void **function) {
 /* Work runs in the order of the calls, so one stream of the driver's serves for all of ours. */
 static bool prepare(App *app, const LibraryCall *call, Invocation *invocation) {
     const LibraryArgument *stream = argument_with(call, ARGUMENT_STREAM);
-    invocation->call = call;
+    *invocation = (Invocation){.call = call};
     if (!find_function(app, call, &invocation->function)) return false;
     if (!app->device->info.is_gpu || !stream || argument_value(stream) <= LEGACY_STREAM)
         return true;

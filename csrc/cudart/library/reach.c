@@ -130,7 +130,8 @@ void reach_begin(App *app, const Reaches *reaches) {
         Span span = rest_of(buffer, reach->address);
         guard_open(&app->guards, span, may_write(reach));
         if (reach->role == ARGUMENT_SCRATCH) continue;
-        if (reach->element_size < span.size) span.size = reach->element_size ? reach->element_size : 1;
+        if (reach->element_size < span.size)
+            span.size = reach->element_size ? reach->element_size : 1;
         bool writes = reach->role == ARGUMENT_OUTPUT || reach->role == ARGUMENT_RESULT;
         footprint_add(&app->footprint, span, writes ? TOUCH_WRITES : TOUCH_READS);
     }
