@@ -27,7 +27,7 @@ def test_a_copy_that_overruns_a_block_is_cut_to_its_exact_size(run, marks, devic
     assert "write 4,096 bytes of its destination, but that block of host memory has only 13" in (
         done.report
     )
-    assert "the copy was to write bytes 4,990 to 5,000" in closeup(done.findings[2])
+    assert "the host wrote bytes 4,990 to 5,000" in closeup(done.findings[2])
 
 
 def test_a_freed_block_is_left_alone(run, marks, device_name):
