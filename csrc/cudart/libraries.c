@@ -71,3 +71,29 @@ EXPORT BlasStatus pycumem_cublasAlloc(long n, long size, void **pointer) {
 EXPORT BlasStatus pycumem_cublasFree(void *pointer) {
     return BLAS_CALL(app_release(APP, pointer, false), BLAS_INTERNAL_ERROR);
 }
+
+/* ---- NPP's, likewise */
+
+static bool allocate_image(size_t row_bytes, size_t rows, void **pointer, int *step) {
+    size_t pitch = 0;
+    if (!step) return app_allocate(APP, MEMORY_DEVICE, row_bytes, pointer);
+    if (!app_allocate_rows(APP, row_bytes, rows, pointer, &pitch)) return false;
+    *step = (int)pitch;
+    return true;
+}
+
+/* With no `step`, it is one row with no padding. */
+EXPORT void *pycumem_npp_allocate(const char *name, long row_bytes, long rows, int *step) {
+    void *pointer = NULL;
+    if (row_bytes > 0 && rows > 0)
+        CALL_AS(name, NULL, allocate_image((size_t)row_bytes, (size_t)rows, &pointer, step));
+    return pointer;
+}
+
+EXPORT RuntimeCode pycumem_nppiFree(void *pointer) {
+    return CALL_AS("nppiFree", NULL, app_release(APP, pointer, false));
+}
+
+EXPORT RuntimeCode pycumem_nppsFree(void *pointer) {
+    return CALL_AS("nppsFree", NULL, app_release(APP, pointer, false));
+}

@@ -22,12 +22,16 @@ from pycumem.run.tools import STAND_IN, Tools, binutil, call
 class Library:
     name: str
     prefix: str  # a pattern for the start of its functions' names
-    stem: str  # the * of lib*.so.N
+    stems: str  # the * of each lib*.so.N
     headers: str
     # In the words of those: the N, its version, and the status of a call that has failed.
     major: str
     version: str
     failure: str
+
+    @property
+    def package(self) -> str:
+        return re.sub(r"[lx]t$", "", self.name.lower())
 
 
 BLAS_WORDS = ("CUBLAS_VER_MAJOR", "CUBLAS_VERSION", "CUBLAS_STATUS_EXECUTION_FAILED")
@@ -35,17 +39,22 @@ LIBRARIES = [
     Library("cuBLAS", "cublas(?!Lt|Xt)[A-Z]", "cublas", "cublas.h", *BLAS_WORDS),
     Library("cuBLASLt", "cublasLt", "cublasLt", "cublasLt.h", *BLAS_WORDS),
     Library("cuBLASXt", "cublasXt", "cublas", "cublasXt.h", *BLAS_WORDS),
-    Library("cuRAND", "curand[A-Z]", "curand", "curand.h",
+    Library("cuRAND", "curand(?!CreatePoisson)[A-Z]", "curand", "curand.h",
             "CURAND_VER_MAJOR", "CURAND_VERSION", "CURAND_STATUS_LAUNCH_FAILURE"),
     Library("cuSPARSE", "cusparse(?!Lt)[A-Z]", "cusparse", "cusparse.h",
             "CUSPARSE_VER_MAJOR", "CUSPARSE_VERSION", "CUSPARSE_STATUS_EXECUTION_FAILED"),
-    Library("cuSOLVER", "cusolver(?!M[gp])[A-Z]", "cusolver",
+    Library("cuSOLVER", "cusolver(?!M[gp]|RfAccess)[A-Z]", "cusolver",
             "cusolverDn.h cusolverSp.h cusolverRf.h cusolverSp_LOWLEVEL_PREVIEW.h",
             "CUSOLVER_VER_MAJOR", "CUSOLVER_VERSION", "CUSOLVER_STATUS_EXECUTION_FAILED"),
     Library("cuFFT", "cufft(?!Xt.*(GPUs|Malloc|Memcpy|Free|Descriptor|Callback))[A-Z]", "cufft",
             "cufftXt.h", "CUFFT_VER_MAJOR", "CUFFT_VERSION", "CUFFT_EXEC_FAILED"),
     Library("cuDNN", "cudnn(?!.*CudaGraph)[A-Z]", "cudnn", "cudnn.h",
             "CUDNN_MAJOR", "CUDNN_VERSION", "CUDNN_STATUS_EXECUTION_FAILED"),
+    Library("NPP", "npp[is]?[A-Z]",
+            "nppc nppial nppicc nppidei nppif nppig nppim nppist nppisu nppitc npps", "npp.h",
+            "NPP_VER_MAJOR", "NPP_VERSION", "NPP_CUDA_KERNEL_EXECUTION_ERROR"),
+    Library("nvJPEG", "nvjpeg(?!BufferDeviceRetrieve)[A-Z]", "nvjpeg", "nvjpeg.h",
+            "NVJPEG_VER_MAJOR", "0", "NVJPEG_STATUS_EXECUTION_FAILED"),
 ]  # fmt: skip
 
 # What the rest of NVIDIA's functions are part of, and the header that tells them from a user's own.
@@ -53,10 +62,17 @@ REFUSED = [
     (r"cusolverM[gp]", "cuSOLVER on several GPUs", ""),
     (r"cufftXt", "cuFFT's callbacks or its use of several GPUs", ""),
     (r"cudnn.*CudaGraph", "graphs that cuDNN fills", ""),
+    (
+        r"curandCreatePoisson|cusolverRfAccess|nvjpegBufferDeviceRetrieve",
+        "device memory that a library lends to the program",
+        "",
+    ),
     (r"cu(sparseLt|tensor|dss|File|pti)[A-Z]", "this library", ""),
-    (r"cu(blas|fft|rand|sparse|solver|dnn)[A-Z]", "a library whose headers it cannot find", ""),
-    (r"npp[is]?[A-Z]", "NPP", ""),
-    (r"nvjpeg[A-Z]", "nvJPEG", ""),
+    (
+        r"(cu(blas|fft|rand|sparse|solver|dnn)|npp[is]?|nvjpeg)[A-Z]",
+        "a library whose headers it cannot find",
+        "",
+    ),
     (r"nccl[A-Z]", "NCCL", ""),
     (r"nvml[A-Z]", "NVML", ""),
     (r"nvrtc[A-Z]|_*nvJitLink|nvPTXCompiler|nvFatbin|nvvm[A-Z]", "run-time compilation", ""),
@@ -109,7 +125,7 @@ class Maker:
     def wrap(self, library: Library) -> Path | None:
         """A symbol that the headers do not declare is the user's own, and is left to the linker."""
         symbols = {name for name in self.wanted if re.match(library.prefix, name)}
-        home = self.find_header(library.headers.split()[0], library.stem) if symbols else None
+        home = self.find_header(library.headers.split()[0], library.package) if symbols else None
         if not home:
             return None
         self.wanted -= symbols
@@ -128,8 +144,9 @@ class Maker:
         own = f"pycumem_{prototype.symbol.removesuffix('_64')}"
         if own in self.exported:
             return wrappers.replacement(prototype, own)
-        objects = header.pointer_types | {"cufftHandle"}  # which is an int
-        return wrappers.wrapper(prototype, "library_", library.failure, objects)
+        if re.match("npp[is]Malloc", prototype.symbol):
+            return wrappers.npp_allocator(prototype)
+        return wrappers.wrapper(prototype, "library_", library.failure, header)
 
     def refuse_rest(self) -> Path | None:
         idle = {name: wrappers.nothing(name) for name in self.wanted if re.match(IDLE, name)}
@@ -188,12 +205,12 @@ def _installed_headers(package: str) -> Path | None:
 
 
 def _describe(library: Library, folders: Sequence[Path]) -> str:
-    names = f'"{library.name}", "lib{library.stem}.so." VERSION_({library.major})'
+    files = "".join(f'"lib{s}.so." VERSION_({library.major}), ' for s in library.stems.split())
     homes = "".join(f"{_c_string(folder)}, " for folder in folders)
     return (
         "#define SPELL_(number) #number\n#define VERSION_(macro) SPELL_(macro)\n"
-        f"static const char *const folders_[] = {{{homes}0}};\n"
-        f"static const Library library_ = {{{names}, folders_, {library.version}}};"
+        f"static const char *const files_[] = {{{files}0}}, *const folders_[] = {{{homes}0}};\n"
+        f'static const Library library_ = {{"{library.name}", files_, folders_, {library.version}}};'
     )
 
 

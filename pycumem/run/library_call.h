@@ -24,11 +24,12 @@ typedef enum {
     ARGUMENT_OBJECT,
     ARGUMENT_CONST_OBJECT, /* nothing is written through the pointers that it keeps */
     ARGUMENT_NEW_OBJECT,   /* the place for one */
-    ARGUMENT_STREAM,
+    ARGUMENT_STREAM,       /* or a struct that starts with one */
     ARGUMENT_STREAM_PLACE,
     ARGUMENT_ANSWER,     /* the place for a size, or for a count of algorithms */
     ARGUMENT_ALGORITHMS, /* the place for those */
     ARGUMENT_VERSION,    /* the place for the library's */
+    ARGUMENT_ALLOCATOR,  /* the program's functions, for the library to allocate with */
     ARGUMENT_ATTRIBUTE,  /* which one is set */
     ARGUMENT_COUNT,      /* of the entries in each table */
     ARGUMENT_BYTES,      /* the same, in bytes */
@@ -39,7 +40,7 @@ typedef enum {
     ARGUMENT_UPDATE,  /* its first element is read or written, and any may be written */
     ARGUMENT_RESULT,  /* an output that the call may wait for */
     ARGUMENT_SCRATCH, /* any of it may be written, or none */
-    ARGUMENT_TABLE,   /* words that may point to scratch */
+    ARGUMENT_TABLE,   /* pointers, or structs with some, that may point to scratch */
 } ArgumentRole;
 
 typedef struct {
@@ -50,8 +51,9 @@ typedef struct {
 } LibraryArgument;
 
 typedef struct {
-    const char *name, *file;    /* "cuBLAS", "libcublas.so.13" */
-    const char *const *folders; /* where that may be, if the loader does not find it; then NULL */
+    const char *name;           /* "cuBLAS" */
+    const char *const *files;   /* "libcublas.so.13" and any others, then NULL */
+    const char *const *folders; /* where they may be, if the loader finds none; then NULL */
     size_t version;             /* by its header */
 } Library;
 
@@ -71,6 +73,7 @@ typedef struct {
 #include <type_traits>
 
 extern "C" bool pycumem_call_library(const LibraryCall *call);
+extern "C" void *pycumem_npp_allocate(const char *name, long row_bytes, long rows, int *step);
 extern "C" int pycumem_refuse(const char *name, const char *what);
 
 namespace pycumem {

@@ -11,12 +11,15 @@ ATTRIBUTE = re.compile(
 )
 # typedef struct cublasContext *cublasHandle_t;
 POINTER_TYPE = re.compile(r"\btypedef\s[\w\s]+\*\s*(\w+)\s*;")
-PARAMETER = re.compile(r"(?P<type>.*[\s*])(?P<name>\w+)\s*(?P<array>(\[\w*\])*)", re.S)
+# typedef struct { unsigned char *channel[4]; size_t pitch[4]; } nvjpegImage_t;
+STRUCT_WITH_POINTER = re.compile(r"\btypedef\s+struct\s*\w*\s*\{[^{}*]*\*[^{}]*\}\s*(\w+)\s*;")
+PARAMETER = re.compile(r"(?P<type>.*[\s*])(?P<name>\w+)\s*(?P<array>(\[[^]]*\]\s*)*)", re.S)
 
 
 @dataclasses.dataclass(frozen=True)
 class Parameter:
-    type: str  # an array is spelled as the pointer that it is
+    declaration: str
+    type: str  # with a * for an array
     name: str
 
     @property
@@ -45,6 +48,7 @@ class Header:
     def __init__(self, preprocessed: str):
         self.text = ATTRIBUTE.sub(" ", preprocessed)
         self.pointer_types = frozenset(POINTER_TYPE.findall(self.text))
+        self.structs_with_pointers = frozenset(STRUCT_WITH_POINTER.findall(self.text))
 
     def prototypes(self, symbols: Iterable[str]) -> dict[str, Prototype]:
         """Of those that are declared, and with no function spelled out among their parameters."""
@@ -65,5 +69,5 @@ def _parameters(listed: str) -> tuple[Parameter, ...]:
 def _parameter(text: str, at: int) -> Parameter:
     parts = PARAMETER.fullmatch(text)
     if not parts or parts["type"].strip() == "const" or parts["name"] in ("int", "long"):
-        return Parameter(text, f"unnamed{at}")
-    return Parameter(parts["type"].strip() + ("*" if parts["array"] else ""), parts["name"])
+        return Parameter(f"{text} unnamed{at}", text, f"unnamed{at}")
+    return Parameter(text, parts["type"].strip() + ("*" if parts["array"] else ""), parts["name"])

@@ -8,14 +8,13 @@ can raise no false alarm.
 from __future__ import annotations
 
 import re
-from collections.abc import Container
 
-from pycumem.run.prototypes import Parameter, Prototype
+from pycumem.run.prototypes import Header, Parameter, Prototype
 
 MODES = r"(Math|Pointer|Atomics)Mode$|SmCountTarget$|Mat(Type|IndexBase|FillMode|DiagType)$"
 # By the function's name. The first that matches counts.
 KINDS = {
-    r"IdentityPermutation|CreatePoisson|Op_createPlan|cudnnSet(Tensor$|Dropout)": "COMPUTES",
+    r"IdentityPermutation|Op_createPlan|cudnnSet(Tensor$|Dropout)|^npp[is]Set_": "COMPUTES",
     r"^cu(blas|sparse|rand|fft|solver)GetVersion$": "SIZES",
     r"Get(Status|Error)(Name|String)|Version|GetProperty$|Vectors(32|64)|Scramble": "DESCRIBES",
     r"GeneratorHost$": "CREATES_ON_HOST",
@@ -23,8 +22,9 @@ KINDS = {
     r"Destroy|_destroy|Shutdown": "DESTROYS",
     rf"Set({MODES})": "SETS_MODE",
     rf"Get({MODES})": "GETS_MODE",
-    r"(?i:buffer_?size|(work|reserve)spacesize)|^cufft.*(GetSize|Estimate|MakePlan)"
-    r"|GetHeuristic|GetStream$|^cublasGetError$": "SIZES",
+    r"(?i:buffer(_|host)?size|(work|reserve)spacesize)|^cufft.*(GetSize|Estimate|MakePlan)"
+    r"|GetHeuristic|(?<!npp)GetStream$|^cublasGetError$": "SIZES",
+    r"^npp[is](?!.*Get)": "COMPUTES",
     r"Set(?!up)|Logger|Init$|Init_internal$|Backend(Initial|Final)ize|ableFallback|ResetPlan"
     r"|RequestResidual|Derive|DeviceSelect": "SETS_UP",
     r"Get|AlgoCheck|Query": "ASKS",
@@ -33,11 +33,11 @@ KINDS = {
 # Calls that compute, and bring sizes or verdicts back to the host as they go.
 COMPUTES_AND_WAITS = (
     r"cusolver|cusparse(?!(SpMV|SpMM|SDDMM|Axpby|Gather|Scatter)$)|cublasXt|cudnnFind"
-    r"|curand.*(Seeds|Poisson)"
+    r"|curand.*(Seeds|Poisson)|nvjpeg|npp.*(Label|Watershed|Flood|Contour|Hough|Canny|Distance)"
 )
 # Others that wait: to free an object's device memory, or to fetch a solver's figures.
 WAITS = (
-    r"cu(blas(Lt|Xt)?|sparse|solver..|fft|dnn)Destroy$|cublasShutdown|curandDestroy"
+    r"cu(blas(Lt|Xt)?|sparse|solver..|fft|dnn)Destroy$|nvjpeg.*Destroy|cublasShutdown|curandDestroy"
     r"|.*(Destroy\w+Info$|_destroy)|cusolver.*Get(Residual|Sweeps|\w*Niters)"
 )
 SCRATCH = r"(?i).*(work|buffer|scratch|reserve|info|pivot|ipiv).*"
@@ -60,17 +60,20 @@ def may_wait(symbol: str) -> bool:
     return bool(re.match(pattern, plain_name(symbol)))
 
 
-def role_of(symbol: str, parameter: Parameter, objects: Container[str]) -> str:
-    """`objects` are the types of the library's handles, descriptors and the like."""
+def role_of(symbol: str, parameter: Parameter, header: Header) -> str:
     kind, name = kind_of(symbol), parameter.name
-    if parameter.base == "cudaStream_t":
+    if parameter.base in ("cudaStream_t", "NppStreamContext"):
         return "STREAM_PLACE" if parameter.stars else "STREAM"
-    if parameter.base in objects:
+    if parameter.base in header.pointer_types or parameter.base == "cufftHandle":
         if parameter.stars:
             return "NEW_OBJECT" if kind.startswith("CREATES") else "PLAIN"
         return "CONST_OBJECT" if "Const" in parameter.base else "OBJECT"
     if not parameter.stars:
         return _role_of_number(name)
+    if "Allocator" in parameter.base:
+        return "ALLOCATOR"
+    if kind == "COMPUTES" and parameter.base in header.structs_with_pointers:
+        return "PLAIN" if parameter.is_const and symbol.startswith("nvjpeg") else "TABLE"
     if kind == "COMPUTES":
         return _role_of_data(symbol, parameter)
     if kind == "SIZES":
@@ -79,7 +82,7 @@ def role_of(symbol: str, parameter: Parameter, objects: Container[str]) -> str:
 
 
 def _role_of_number(name: str) -> str:
-    if re.fullmatch(r"batch(Count|Size)|elementCount", name):
+    if re.fullmatch(r"batch(Count|Size)|nBatchSize|elementCount", name):
         return "COUNT"
     return {"sizeInBytes": "BYTES", "attr": "ATTRIBUTE", "attributeName": "ATTRIBUTE"}.get(
         name, "PLAIN"
@@ -118,18 +121,19 @@ def _role_of_kept(symbol: str, parameter: Parameter) -> str:
 
 
 def _head(prototype: Prototype) -> str:
-    listed = ", ".join(f"{p.type} {p.name}" for p in prototype.parameters)
+    listed = ", ".join(p.declaration for p in prototype.parameters)
     return f"{prototype.result} {prototype.symbol}({listed})"
 
 
-def wrapper(prototype: Prototype, library: str, failure: str, objects: Container[str]) -> str:
+def wrapper(prototype: Prototype, library: str, failure: str, header: Header) -> str:
     """`library` names a Library. `failure` is the status of a call that the device cannot take."""
     symbol, parameters = prototype.symbol, prototype.parameters
     described = "".join(
-        f'pycumem::argument("{p.name}", ARGUMENT_{role_of(symbol, p, objects)}, {p.name}),\n'
+        f'pycumem::argument("{p.name}", ARGUMENT_{role_of(symbol, p, header)}, {p.name}),\n'
         for p in parameters
     )
-    types, names = (", ".join(getattr(p, part) for p in parameters) for part in ("type", "name"))
+    names = ", ".join(p.name for p in parameters)
+    types = ", ".join(f"decltype({p.name})" for p in parameters)
     result = prototype.result
     keep = "" if result == "void" else "result_ = "
     failed = failure if re.search(r"(Status|Result)(_t)?$", result) else "{}"
@@ -153,6 +157,15 @@ def replacement(prototype: Prototype, own: str) -> str:
     return (
         f"int {own}({types});\n{_head(prototype)} {{ return ({prototype.result}){own}({words}); }}"
     )
+
+
+def npp_allocator(prototype: Prototype) -> str:
+    """nppiMalloc_8u_C3(width, height, &step) or nppsMalloc_32f(length): the name gives the pixel."""
+    channels = re.search(r"C(\d)$", prototype.symbol)
+    width, *rest = (p.name for p in prototype.parameters)
+    row = f"(long){width} * {channels[1] if channels else 1} * sizeof *({prototype.result})0"
+    call = f'pycumem_npp_allocate("{prototype.symbol}", {row}, {", ".join(rest) or "1, 0"})'
+    return f"{_head(prototype)} {{ return ({prototype.result}){call}; }}"
 
 
 def refusal(symbol: str, what: str) -> str:

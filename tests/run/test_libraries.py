@@ -82,18 +82,21 @@ class TestWithTheLibraries:
         [
             ("dense", "spare", ["cuBLAS", "cuBLASLt"]),
             ("others", "replaced", ["cuRAND", "cuFFT", "cuSPARSE", "cuSOLVER"]),
+            ("images", "signal", ["NPP"]),
             ("captured", "y", ["cuBLAS"]),
         ],
     )
     def test_only_what_a_library_was_given_counts_as_written(
-        self, run, gpu_name, name, untouched, used
+        self, run, toolkit, gpu_name, name, untouched, used
     ):
         """The output is what nvcc's own build printed."""
+        if used == ["NPP"] and not (toolkit / "include/npp.h").exists():
+            pytest.skip("needs NPP")
         program = HERE / f"{name}.cu"
         done = run(program, device=gpu_name)
         assert done.stdout == program.with_suffix(".out").read_text(), done.report
         assert [kind for kind, _ in done.found] == ["uninitialized-read"], done.report
-        assert f"Launched at line {line_with(program, f'>>>({untouched},')}" in done.report
+        assert f"peek read {untouched}[0]" in done.report
         assert gaps_of(done) == used
 
 
@@ -151,6 +154,8 @@ status_t cublasLtMatmulDescSetAttribute(handle_t d, int attr, const void *buf, s
 status_t cusolverDnSgetrf_bufferSize(handle_t handle, float *A, int *Lwork);
 status_t cublasGetStream_v2(handle_t handle, cudaStream_t *stream);
 status_t cublasDestroy_v2(handle_t handle);
+typedef struct { void *pData; int nStep; } Image;
+status_t nppiSet_Batch(const float twist[3][4], const Image *list, int nBatchSize, NppStreamContext c);
 status_t cudnnSetTensor(handle_t handle, void *y);
 """
 
@@ -167,6 +172,7 @@ status_t cudnnSetTensor(handle_t handle, void *y);
         "cusolverDnSgetrf_bufferSize SIZES OBJECT PLAIN ANSWER",
         "cublasGetStream_v2 SIZES OBJECT STREAM_PLACE",
         "cublasDestroy_v2 DESTROYS waits OBJECT",
+        "nppiSet_Batch COMPUTES INPUT TABLE COUNT STREAM",
         "cudnnSetTensor COMPUTES OBJECT OUTPUT",
     ],
     ids=lambda expected: expected.split()[0],
@@ -174,6 +180,6 @@ status_t cudnnSetTensor(handle_t handle, void *y);
 def test_a_prototype_says_what_a_function_does_with_its_arguments(expected):
     header, symbol = Header(HEADER), expected.split()[0]
     parameters = header.prototypes([symbol])[symbol].parameters
-    roles = [wrappers.role_of(symbol, parameter, header.pointer_types) for parameter in parameters]
+    roles = [wrappers.role_of(symbol, parameter, header) for parameter in parameters]
     waits = ["waits"] * wrappers.may_wait(symbol)
     assert [symbol, wrappers.kind_of(symbol), *waits, *roles] == expected.split()

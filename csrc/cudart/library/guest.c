@@ -14,11 +14,11 @@ typedef struct {
 } Invocation;
 
 /* Once it is loaded, the loader knows it by its bare name. */
-static void *open_library(const Library *library) {
-    void *opened = dlopen(library->file, RTLD_LAZY | RTLD_LOCAL);
+static void *open_file(const Library *library, const char *file) {
+    void *opened = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
     for (const char *const *folder = library->folders; !opened && *folder; folder++) {
         char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s", *folder, library->file);
+        snprintf(path, sizeof path, "%s/%s", *folder, file);
         opened = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     }
     return opened;
@@ -26,25 +26,31 @@ static void *open_library(const Library *library) {
 
 static bool find_function(App *app, const LibraryCall *call, void **function) {
     const Library *library = call->library;
-    void *opened = open_library(library);
-    if (!opened)
-        return app_refuse(app,
-                          "%s needs %s, and %s could not be loaded. Install it, or name its folder "
-                          "in LD_LIBRARY_PATH.",
-                          call->name, library->name, library->file);
-    *function = dlsym(opened, call->symbol);
-    return *function || app_refuse(app, "%s is not in the %s that is installed (%s).", call->name,
-                                   library->name, library->file);
+    for (const char *const *file = library->files; *file; file++) {
+        void *opened = open_file(library, *file);
+        if (!opened)
+            return app_refuse(app,
+                              "%s needs %s, and %s could not be loaded. Install it, or name its "
+                              "folder in LD_LIBRARY_PATH.",
+                              call->name, library->name, *file);
+        if ((*function = dlsym(opened, call->symbol))) return true;
+    }
+    return app_refuse(app, "%s is not in the %s that is installed.", call->name, library->name);
 }
 
-/* Work runs in the order of the calls, so one stream of the driver's serves for all of ours. */
+/* Work runs in the order of the calls, so one stream of the driver's serves for all of ours. The
+ * program's allocators would call the runtime in the middle of this call: the library uses its own.
+ */
 static bool prepare(App *app, const LibraryCall *call, Invocation *invocation) {
-    const LibraryArgument *stream = argument_with(call, ARGUMENT_STREAM);
     *invocation = (Invocation){.call = call};
-    if (!find_function(app, call, &invocation->function)) return false;
-    if (!app->device->info.is_gpu || !stream || argument_value(stream) <= LEGACY_STREAM)
-        return true;
-    return gpu_guest_stream(app->device->backend, stream->place, &app->error);
+    EACH_ARGUMENT(argument, call) {
+        if (argument->role == ARGUMENT_ALLOCATOR) memset(argument->place, 0, argument->size);
+        if (argument->role == ARGUMENT_STREAM && argument_value(argument) > LEGACY_STREAM &&
+            app->device->info.is_gpu &&
+            !gpu_guest_stream(app->device->backend, argument->place, &app->error))
+            return false;
+    }
+    return find_function(app, call, &invocation->function);
 }
 
 static void invoke(void *argument) {

@@ -11,8 +11,8 @@ uint64_t argument_value(const LibraryArgument *argument) {
 
 void argument_answer(const LibraryArgument *argument, uint64_t value) {
     void *place = (void *)(uintptr_t)argument_value(argument);
-    if (place && argument->target_size <= sizeof value)
-        memcpy(place, &value, argument->target_size);
+    size_t size = argument->target_size;
+    if (place) memcpy(place, &value, size < sizeof value ? size : sizeof value);
 }
 
 const LibraryArgument *argument_with(const LibraryCall *call, ArgumentRole role) {

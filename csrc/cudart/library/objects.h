@@ -24,7 +24,7 @@ typedef struct {
 
 /* An argument's first word, or all of it if it is shorter. */
 uint64_t argument_value(const LibraryArgument *argument);
-/* Stores a number in the place that the argument points to, unless that is null. */
+/* Stores a number at the start of the place that the argument points to, unless that is null. */
 void argument_answer(const LibraryArgument *argument, uint64_t value);
 /* The first of the call's arguments that has the role, or NULL. */
 const LibraryArgument *argument_with(const LibraryCall *call, ArgumentRole role);

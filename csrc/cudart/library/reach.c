@@ -5,7 +5,7 @@
 #include "cudart/runtime/memory.h"
 #include "cudart/runtime/report.h"
 
-enum { TABLE_BATCH = 512 }; /* entries that are fetched at once */
+enum { TABLE_BATCH = 512 }; /* words that are fetched at once */
 
 static Allocation *buffer_at(const App *app, Address address) {
     return ledger_find(&app->device->ledger, address);
@@ -23,7 +23,7 @@ static size_t table_entries(const LibraryCall *call) {
 }
 
 /* False at the end of the host's memory. */
-static bool read_host_entry(Address table, size_t index, Address *entry) {
+static bool read_host_word(Address table, size_t index, Address *entry) {
     Address place = table + index * sizeof *entry;
     if (!app_host_can_read(place) || !app_host_can_read(place + sizeof *entry - 1)) return false;
     memcpy(entry, (const void *)(uintptr_t)place, sizeof *entry);
@@ -38,7 +38,7 @@ static bool keep_attribute(App *app, const LibraryCall *call, const LibraryArgum
     if (!attribute) return true;
     Setting setting = {value->name, argument_value(attribute) << 32, ARGUMENT_SCRATCH, 0};
     for (size_t i = 0, entries = table_entries(call); i < entries; i++, setting.attribute++) {
-        if (!read_host_entry(argument_value(value), i, &setting.value)) break;
+        if (!read_host_word(argument_value(value), i, &setting.value)) break;
         if (!object_set(object, setting)) return error_no_memory(&app->error);
     }
     return true;
@@ -77,11 +77,27 @@ static bool add_kept(App *app, Reaches *reaches, const LibraryCall *call,
     return true;
 }
 
+static size_t words_in_entry(const Reach *table) {
+    return table->element_size > sizeof(Address) ? table->element_size / sizeof(Address) : 1;
+}
+
+static size_t words_in(const Reach *table) {
+    return table->entries == SIZE_MAX ? SIZE_MAX : table->entries * words_in_entry(table);
+}
+
+/* Takes the buffer that a table's next word points into, or NULL. `misses` starts at 0. */
+static bool has_ended(const Reach *table, const Allocation *buffer, size_t *misses) {
+    *misses = buffer ? 0 : *misses + 1;
+    return table->entries == SIZE_MAX && *misses >= words_in_entry(table);
+}
+
 /* A table in ordinary memory is read during the call, and need not outlast it. */
-static bool add_host_table(App *app, Reaches *reaches, Address table, size_t entries) {
+static bool add_host_table(App *app, Reaches *reaches, const Reach *table) {
     Reach reach = {.role = ARGUMENT_SCRATCH};
-    for (size_t i = 0; i < entries && read_host_entry(table, i, &reach.address); i++) {
-        if (entries == SIZE_MAX && !buffer_at(app, reach.address)) break;
+    for (size_t i = 0, misses = 0; i < words_in(table); i++) {
+        if (!read_host_word(table->address, i, &reach.address) ||
+            has_ended(table, buffer_at(app, reach.address), &misses))
+            break;
         if (!add(app, reaches, reach)) return false;
     }
     return true;
@@ -97,8 +113,7 @@ static bool add_pointer(App *app, Reaches *reaches, const LibraryCall *call,
     if (reach.role == ARGUMENT_RESULT && buffer && allocation_is_on_host(buffer))
         reaches->answers_host = true;
     if (buffer || !reach.address || reach.role == ARGUMENT_INPUT) return add(app, reaches, reach);
-    if (reach.role == ARGUMENT_TABLE)
-        return add_host_table(app, reaches, reach.address, reach.entries);
+    if (reach.role == ARGUMENT_TABLE) return add_host_table(app, reaches, &reach);
     reaches->answers_host = true;
     return true;
 }
@@ -145,17 +160,18 @@ static bool mark_entry(App *app, Allocation *buffer, Address entry, Span *marked
     return memory_export(app->device, *marked, &app->error);
 }
 
-static bool mark_entries(App *app, Span table, size_t entries) {
+static bool mark_entries(App *app, const Reach *reach, Span table) {
     Address batch[TABLE_BATCH];
     Span marked = {0};
-    size_t held = table.size / sizeof *batch, count = entries < held ? entries : held;
-    for (size_t i = 0; i < count; i++) {
+    size_t held = table.size / sizeof *batch,
+           count = words_in(reach) < held ? words_in(reach) : held;
+    for (size_t i = 0, misses = 0; i < count; i++) {
         size_t left = count - i < TABLE_BATCH ? count - i : TABLE_BATCH;
         Span part = {table.allocation, table.start + i * sizeof *batch, left * sizeof *batch};
         if (i % TABLE_BATCH == 0 && !memory_peek(app->device, batch, part, &app->error))
             return false;
         Allocation *buffer = buffer_at(app, batch[i % TABLE_BATCH]);
-        if (!buffer && entries == SIZE_MAX) break;
+        if (has_ended(reach, buffer, &misses)) break;
         if (buffer && !mark_entry(app, buffer, batch[i % TABLE_BATCH], &marked)) return false;
     }
     return true;
@@ -168,7 +184,7 @@ bool reach_end(App *app, const Reaches *reaches) {
         Span rest = rest_of(buffer, reach->address);
         report_use(app, buffer, may_write(reach) ? USE_PASSED : USE_READ);
         if (may_write(reach) && !memory_export(app->device, rest, &app->error)) return false;
-        if (!mark_entries(app, rest, reach->entries)) return false;
+        if (!mark_entries(app, reach, rest)) return false;
     }
     return true;
 }

@@ -9,7 +9,7 @@ typedef struct {
     Address address;
     ArgumentRole role;
     size_t element_size; /* 0 if it is not known */
-    size_t entries; /* of a table; SIZE_MAX if it ends at the first word that is no such pointer */
+    size_t entries;      /* of a table; SIZE_MAX if it ends at the first with no such pointer */
 } Reach;
 
 typedef struct {

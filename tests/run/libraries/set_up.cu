@@ -81,7 +81,7 @@ void copies() {
     float matrix[] = {1, 2, 3, 4, 5, 6}, row[3];
     failures += cublasSetMatrixAsync(2, 3, sizeof(float), matrix, 2, data, 4, stream);
     failures += cublasGetVector(3, sizeof(float), data + 1, 4, row, 1);
-    printf("row %g %g %g, refused %d\n", row[0], row[1], row[2], cublasSetVector(-1, 4, row, 1, data, 1));
+    printf("row %g %g %g, refused %d\n", row[0], row[1], row[2], cublasSetVector(3, 0, row, 1, data, 1));
 }
 
 void mistakes() {
