@@ -210,7 +210,7 @@ def _describe(library: Library, folders: Sequence[Path]) -> str:
     return (
         "#define SPELL_(number) #number\n#define VERSION_(macro) SPELL_(macro)\n"
         f"static const char *const files_[] = {{{files}0}}, *const folders_[] = {{{homes}0}};\n"
-        f'static const Library library_ = {{"{library.name}", files_, folders_, {library.version}}};'
+        f'static const Library library_{{"{library.name}", files_, folders_, {library.version}}};'
     )
 
 

@@ -160,7 +160,7 @@ def replacement(prototype: Prototype, own: str) -> str:
 
 
 def npp_allocator(prototype: Prototype) -> str:
-    """nppiMalloc_8u_C3(width, height, &step) or nppsMalloc_32f(length): the name gives the pixel."""
+    """As nppiMalloc_8u_C3(width, height, &step) or nppsMalloc_32f(length)."""
     channels = re.search(r"C(\d)$", prototype.symbol)
     width, *rest = (p.name for p in prototype.parameters)
     row = f"(long){width} * {channels[1] if channels else 1} * sizeof *({prototype.result})0"

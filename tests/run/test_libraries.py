@@ -155,7 +155,7 @@ status_t cusolverDnSgetrf_bufferSize(handle_t handle, float *A, int *Lwork);
 status_t cublasGetStream_v2(handle_t handle, cudaStream_t *stream);
 status_t cublasDestroy_v2(handle_t handle);
 typedef struct { void *pData; int nStep; } Image;
-status_t nppiSet_Batch(const float twist[3][4], const Image *list, int nBatchSize, NppStreamContext c);
+status_t nppiSet_Batch(const float m[3][4], const Image *list, int nBatchSize, NppStreamContext c);
 status_t cudnnSetTensor(handle_t handle, void *y);
 """
 

@@ -4,8 +4,8 @@
 
 #include "cudart/library/guest.h"
 #include "cudart/library/reach.h"
+#include "cudart/runtime/capture.h"
 #include "cudart/runtime/refusal.h"
-#include "cudart/runtime/stream.h"
 #include "cudart/runtime/submit.h"
 #include "gpu/gpu.h"
 
@@ -52,7 +52,8 @@ static void count(App *app, const void *work, int change) {
     free(computation);
 }
 
-static const TaskType computation_type = {TASK_KERNEL, run, NULL, count};
+/* Its node passes for an empty one, since it has no parameters that a program could read or set. */
+static const TaskType computation_type = {TASK_EMPTY, run, NULL, count};
 
 static bool record(App *app, Computation *computation) {
     if (computation->reaches.answers_host)
@@ -70,7 +71,7 @@ bool compute_submit(App *app, const LibraryCall *call, const void *stream) {
     *computation = (Computation){.call = call, .library = call->library->name, .holders = 1};
     Work work = {computation};
     bool submitted = reach_gather(app, call, &computation->reaches) &&
-                     (!found->capture || record(app, computation)) &&
+                     (!capture_of(app, found) || record(app, computation)) &&
                      app_submit(app, stream, TASK(&computation_type, &work));
     computation->call = NULL;
     count(app, &work, -1);
