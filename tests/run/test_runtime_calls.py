@@ -1,5 +1,6 @@
 """The stand-in against NVIDIA's runtime, and the findings that the host's calls give."""
 
+import ctypes
 import os
 import re
 import subprocess
@@ -125,10 +126,9 @@ def test_a_host_allocation_that_fails_stops_the_program_or_does_no_harm(run):
 @pytest.mark.unsanitized
 def test_the_stand_in_exports_only_runtime_calls_and_the_manual_has_them_all():
     listing = subprocess.check_output(["nm", "-D", "--defined-only", STAND_IN], text=True)
-    # For these, see exit_order.h, heap.c and libraries.c.
-    others = r"__cxa_atexit|\w*alloc|\w*memalign|free|malloc_usable_size|pycumem_\w+"
-    names = re.findall(r" [TW] (\w+)", listing)
-    exports = {name for name in names if "cuda" in name or not re.fullmatch(others, name)}
+    names = re.findall(r" [TW] (?!pycumem_)(\w+)", listing)  # those are for libraries' wrappers
+    libc = ctypes.CDLL("libc.so.6")  # it takes the place of some of these too: see heap.c
+    exports = {name for name in names if not hasattr(libc, name)}
     assert all(re.match("(__)?cuda[A-Z]", name) for name in exports), exports
     manual = (Path(__file__).parents[2] / "docs/run.md").read_text()
     listed = set(re.findall(r"`(cuda\w+)`", manual.partition("## Runtime calls")[2].split("##")[0]))
