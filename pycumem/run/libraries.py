@@ -70,7 +70,7 @@ REFUSED = [
     (r"cu(sparseLt|tensor|dss|File|pti)[A-Z]", "this library", ""),
     (
         r"(cu(blas|fft|rand|sparse|solver|dnn)|npp[is]?|nvjpeg)[A-Z]",
-        "a library whose headers it cannot find",
+        "a library with no headers in nvcc's toolkit or beside a -L folder",
         "",
     ),
     (r"nccl[A-Z]", "NCCL", ""),

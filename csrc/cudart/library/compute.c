@@ -27,9 +27,6 @@ static bool run(App *app, const void *work) {
     const Reaches *reaches = &computation->reaches;
     Device *device = app->device;
     if (!device_ready(device, &app->error)) return false;
-    gap_report(&device->gaps, NULL,
-               "%s's kernels were not checked, and what they may have written counts as written.",
-               computation->library);
     reach_begin(app, reaches);
     if (computation->recording) {
         if (!gpu_play_recording(device->backend, computation->recording, &app->error))
@@ -38,6 +35,9 @@ static bool run(App *app, const void *work) {
         app->blocks = computation->call->may_wait || reaches->answers_host;
         if (!guest_call(app, computation->call)) return false;
     }
+    gap_report(&device->gaps, NULL,
+               "%s's kernels were not checked, and what they may have written counts as written.",
+               computation->library);
     return device_synchronize(device, 0, &app->error) && reach_end(app, reaches);
 }
 
