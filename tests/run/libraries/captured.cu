@@ -12,7 +12,8 @@ int main() {
     cudaGraph_t graph;
     cudaGraphExec_t ready;
     cublasHandle_t handle;
-    float *x = upload(std::vector<float>(N, 1)), *y = blank<float>(N), factor = 2;
+    float *x = upload(std::vector<float>(N, 1)), factor = 2;
+    float *y = blank<float>(N);
     cudaStreamCreate(&stream);
     OK(cublasCreate(&handle));
     OK(cublasSetStream(handle, stream));
