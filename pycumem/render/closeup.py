@@ -101,7 +101,7 @@ def _run(finding: object, indexes: range, look: Look, head: int, tail: int) -> l
 
 def _own(finding: object, cells: list[_Cell], note: str = "") -> _Stretch:
     unit = "element" if (field(finding, "element_size") or 1) > 1 else "byte"
-    unnamed = "heap block" if field(finding, "space") == "heap" else "array"
+    unnamed = "heap block" if field(finding, "space") in ("heap", "host") else "array"
     shape = field(finding, "shape") or ()
     size = f"shape {tuple(shape)}" if len(shape) > 1 else words.plural(_indexes(finding)[0], unit)
     detail = note or size
@@ -118,6 +118,9 @@ def _actor(finding: object) -> str:
 
 
 def _caption(finding: object) -> str:
+    if field(finding, "space") == "host" and (field(finding, "size") or 0) > 1:
+        first, size = field(finding, "offset"), field(finding, "size")
+        return f"the host {words.verb(finding)} bytes {first:,} to {first + size - 1:,}"
     return f"{_actor(finding)} {words.verb(finding)} {words.element(finding)}"
 
 

@@ -2,6 +2,7 @@
 #include "cudart/runtime/copy.h"
 
 #include "checker/checker.h"
+#include "cudart/runtime/host_bounds.h"
 #include "cudart/runtime/kernel.h"
 #include "cudart/runtime/memory.h"
 #include "cudart/runtime/report.h"
@@ -194,11 +195,20 @@ static void share_element(const End *end, const End *other) {
         own->element.size = size;
 }
 
+/* Cuts a copy down to what its ends in ordinary host memory can take. False if nothing is left. */
+static bool fit_host(App *app, CopyWork *copy, End *target, End *source) {
+    if (!target->span.allocation) app_fit_host_end(app, rows_of(target), true, &copy->extent);
+    if (!source->span.allocation) app_fit_host_end(app, rows_of(source), false, &copy->extent);
+    target->span.size = reach_of(target->shape, copy->extent);
+    source->span.size = reach_of(source->shape, copy->extent);
+    return !extent_is_empty(copy->extent);
+}
+
 static bool run_copy(App *app, const void *work) {
-    const CopyWork *copy = work;
+    CopyWork fitted = *(const CopyWork *)work, *copy = &fitted;
     End target = {0}, source = {0};
     if (!admit_copy(app, copy, &target, &source)) return false;
-    if (extent_is_empty(copy->extent)) return true;
+    if (extent_is_empty(copy->extent) || !fit_host(app, copy, &target, &source)) return true;
     bool uses_host = !is_on_device(&target) || !is_on_device(&source);
     if (uses_host && !device_synchronize(app->device, 0, &app->error)) return false;
     share_element(&target, &source);

@@ -2,6 +2,7 @@
 #include "cudart/runtime/kernel.h"
 
 #include "code/paths.h"
+#include "cudart/runtime/nested.h"
 
 typedef struct AppSymbol {
     const void *host;
@@ -56,7 +57,7 @@ static Program *parsed(App *app, AppProgram *owner) {
     const Lines *lines = &app->lines;
     Text ptx = {0};
     text_append(&ptx, owner->ptx.start, owner->ptx.length);
-    if (text_check(&ptx, &app->error) &&
+    if (text_check(&ptx, &app->error) && nested_disarm(&ptx, &app->error) &&
         (!lines->folder || paths_drop_folder(&ptx, lines->folder, NULL, &app->error)))
         owner->program =
             program_new(text_string(&ptx), lines->sources.items, lines->sources.count, &app->error);

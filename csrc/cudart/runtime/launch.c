@@ -4,6 +4,7 @@
 #include "core/geometry.h"
 #include "core/launch.h"
 #include "cudart/runtime/kernel.h"
+#include "cudart/runtime/nested.h"
 #include "cudart/runtime/report.h"
 #include "cudart/runtime/submit.h"
 
@@ -107,7 +108,7 @@ static bool run(App *app, const void *work) {
     if (!prepare(app, work, &launch) || !run_and_tell_uses(app, &launch)) return blame_kernel(app);
     app->publishes = launch.kernel->publishes;
     app->launches++;
-    return true;
+    return nested_check(app, launch.kernel);
 }
 
 static const TaskType launch_type = {TASK_KERNEL, run, check, NULL};
