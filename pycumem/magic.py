@@ -23,7 +23,16 @@ from pycumem.run.request import RACE_MODES
 _TEMPLATE = re.compile(
     r"^[ \t]*template\s*<[^;{]*?__global__[^;{]*?\b(?!__launch_bounds__)(\w+)\s*\(", re.MULTILINE
 )
-_PROGRAM_ONLY = ("device", "no_check", "timeout", "ignore", "history", "arguments")
+_PROGRAM_ONLY = (
+    "device",
+    "no_check",
+    "timeout",
+    "ignore",
+    "history",
+    "asan",
+    "libraries",
+    "arguments",
+)
 _RACE_OPTIONS = {"races": None, "strict": False, "schedule": None}  # with their values if not given
 
 
@@ -42,6 +51,24 @@ def _parser() -> _Parser:
     add("--debug", action="store_true", help="keep accesses that the optimiser would delete")
     add = parser.add_argument_group("for a cell with main, whose arguments follow --").add_argument
     add("--device", metavar="NAME", help="cpu, cuda or cuda:N; by default the newest open device's")
+    add(
+        "-l",
+        dest="libraries",
+        action="append",
+        default=[],
+        type="-l".__add__,
+        metavar="NAME",
+        help="link a library",
+    )
+    add(
+        "-L",
+        dest="libraries",
+        action="append",
+        type="-L".__add__,
+        metavar="DIR",
+        help="look for libraries there",
+    )
+    add("--asan", action="store_true", help="check the host's code too, with AddressSanitizer")
     add("--no-check", action="store_true", help="show what the bug does unaided")
     add("--timeout", type=float, metavar="S", help="stop the program after S seconds")
     add("--history", action="store_true", help="tell each buffer's life: who wrote it, how often")
@@ -65,7 +92,7 @@ def _parse(line: str) -> argparse.Namespace:
         )
     options.arguments = words[split + 1 :]
     options.flags = [f"-D{macro}" for macro in options.D] + [f"-I{path}" for path in options.I]
-    options.flags += options.targets
+    options.flags += options.targets + options.libraries
     return options
 
 
@@ -124,8 +151,8 @@ class _Extension:
     def _define(self, source: str, filename: str, options: argparse.Namespace) -> _core.Module:
         if any(getattr(options, option) for option in _PROGRAM_ONLY):
             raise UsageError(
-                "%%cumem: --device, --no-check, --timeout, --ignore, --history and arguments are "
-                "for a cell with main. A kernel runs on the Device of its buffers."
+                "%%cumem: --device, --no-check, --timeout, --ignore, --history, --asan, -l, -L and "
+                "arguments are for a cell with main. A kernel runs on the Device of its buffers."
             )
         for name, absent in _RACE_OPTIONS.items():
             if (value := getattr(options, name)) is not absent:
@@ -155,6 +182,7 @@ class _Extension:
             races=options.races or "sample",
             strict=options.strict,
             schedule=options.schedule,
+            asan=options.asan,
         )
         sys.stdout.write(result.stdout)
         sys.stderr.write(result.stderr)

@@ -14,6 +14,9 @@ typedef int Registrar(void (*function)(void *), void *argument, void *library);
 
 static _Thread_local bool is_holding;
 static VEC(Handler) held;
+static VEC(void *) modules;
+
+void __cxa_finalize(void *library); // NOLINT(bugprone-reserved-identifier): the C++ ABI's
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the name is the C++ ABI's
 __attribute__((visibility("default"), weak)) int __cxa_atexit(void (*function)(void *),
@@ -35,4 +38,14 @@ void exit_order_run_held(void) {
         if (dladdr((void *)handler.function, &library)) handler.function(handler.argument);
     }
     VEC_FREE(&held);
+}
+
+/* A program that is linked at a fixed address has a null handle, which would mean every module. */
+void exit_order_add_module(void *handle) {
+    if (handle) (void)VEC_PUSH(&modules, handle);
+}
+
+void exit_order_finalize_modules(void) {
+    while (modules.count) __cxa_finalize(modules.items[--modules.count]);
+    VEC_FREE(&modules);
 }

@@ -15,4 +15,9 @@ void exit_order_hold(bool holds);
 
 void exit_order_run_held(void);
 
+/* The loader may end the stand-in before a library of the user's, whose globals would then seem to
+ * leak. So such a library is noted by its __dso_handle, and its handlers are run in good time. */
+void exit_order_add_module(void *handle);
+void exit_order_finalize_modules(void);
+
 #endif

@@ -24,7 +24,14 @@ typedef struct {
     const FatBinary *binary;
 } Wrapper;
 
-/* A source file with no device code has no PTX, and never needs it. */
+/* Compressed PTX has NULs in it, where plain PTX has them only after its end. */
+static bool is_plain_text(const char *bytes, size_t size) {
+    for (size_t i = strnlen(bytes, size); i < size; i++)
+        if (bytes[i]) return false;
+    return true;
+}
+
+/* What nvcc compiled by itself may have no PTX that can be read. That matters only if it is used. */
 static AppProgram *add_program(const Wrapper *wrapper) {
     if (wrapper->magic != WRAPPER_MAGIC) {
         error_set(&APP->error, ERROR_UNSUPPORTED, "this nvcc's output is of a new form");
@@ -35,21 +42,17 @@ static AppProgram *add_program(const Wrapper *wrapper) {
         Image image;
         memcpy(&image, at, sizeof image);
         at += image.header_bytes;
-        if (image.kind == IMAGE_PTX) return app_add_program(APP, at, strnlen(at, image.bytes));
+        if (image.kind == IMAGE_PTX && is_plain_text(at, image.bytes))
+            return app_add_program(APP, at, strnlen(at, image.bytes));
         at += image.bytes;
     }
-    return app_add_program(APP, "", 0);
+    return app_add_program(APP, NULL, 0);
 }
 
 EXPORT AppProgram *__cudaRegisterFatBinary(const Wrapper *wrapper) {
     AppProgram *program = NULL;
     REGISTER((program = add_program(wrapper)));
     return program;
-}
-
-/* With -rdc, each file calls this name plus a suffix of its own, which the build removes. */
-EXPORT void __cudaRegisterLinkedBinary(void (*add_symbols)(AppProgram *), const Wrapper *wrapper) {
-    add_symbols(__cudaRegisterFatBinary(wrapper));
 }
 
 EXPORT void __cudaRegisterFatBinaryEnd(void) {}

@@ -3,6 +3,7 @@
 #include "cudart/process.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@
 #include "cudart/channel.h"
 #include "cudart/exit_order.h"
 #include "cudart/runtime/lifecycle.h"
+#include "cudart/sanitizer.h"
 #include "cudart/signals.h"
 
 enum { EXIT_STOPPED = 2 };
@@ -45,6 +47,7 @@ static void flush_and_obey(void) {
 /* Registered before any of the program's own handlers and destructors, so it runs after them.
  * If a signal handler of the program's exits in the middle of a call, the App is left as it is. */
 static void finish(void) {
+    exit_order_finalize_modules();
     if (refusal || pthread_mutex_lock(&lock) == EDEADLK) return;
     if (APP->device || is_first_process) app_finish(APP);
     flush_and_obey();
@@ -82,6 +85,18 @@ static DeviceOptions device_options(void) {
     return options;
 }
 
+/* `run` needs to know where the user's code lies, to name the lines of a crash. */
+static void locate_modules(void) {
+    if (!lines_locate(&APP->lines)) return;
+    VEC_EACH(module, &APP->lines.modules) {
+        text_add(&APP->records, "{\"section\": \"module\", \"path\": ");
+        text_json(&APP->records, module->path);
+        text_format(&APP->records,
+                    ", \"bias\": %" PRIuPTR ", \"start\": %" PRIuPTR ", \"end\": %" PRIuPTR "}\n",
+                    module->bias, module->start, module->end);
+    }
+}
+
 static void start(void) {
     const char *parent = getenv("PYCUMEM_RUN_PARENT"), *lines = getenv("PYCUMEM_RUN_LINES");
     channel_open(getenv("PYCUMEM_RUN_RECORDS"));
@@ -93,8 +108,10 @@ static void start(void) {
                           .tells_uses = getenv("PYCUMEM_RUN_USES") != NULL};
     announce("start");
     app_open(APP, &options);
+    locate_modules();
     flush_and_obey();
     signals_install(APP);
+    sanitizer_listen();
     pthread_atfork(before_fork, NULL, after_fork_in_child);
     atexit(finish);
 }
@@ -128,6 +145,16 @@ RuntimeCode process_leave(bool succeeded) {
     pthread_mutex_unlock(&lock);
     if (code) last_error = code;
     return code;
+}
+
+/* A program or library that pycumem-nvcc compiled says so before any of its own code runs. `handle`
+ * is what its exit handlers are registered under. */
+EXPORT void pycumem_add_module(void *handle) {
+    if (!take_lock()) return;
+    exit_order_add_module(handle);
+    locate_modules();
+    flush_and_obey();
+    pthread_mutex_unlock(&lock);
 }
 
 RuntimeCode process_refusal(void) {

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from pycumem._words import plural
 from pycumem.errors import UsageError
 from pycumem.run import cache, notes, process, sources, stopping
 from pycumem.run.options import Options
+from pycumem.run.program import Program
 from pycumem.run.request import Request
 from pycumem.run.result import BuildError, Result
 
@@ -31,15 +34,17 @@ def run_files(
     races: str = "sample",
     strict: bool = False,
     schedule: int | None = None,
+    asan: bool = False,
+    argv0: str | None = None,
 ) -> Result:
     """Runs a program on this process's standard streams. `options` are nvcc's, such as "-DFIXED".
 
+    `paths` are its sources; or a program that pycumem-nvcc built, and any libraries that it opens.
     The Result's events and memory map are kept only for `pictures`; `history` adds each buffer's
     life to its report. A program that cannot be built gives a Result too.
     """
     if isinstance(paths, str) or not paths:
         raise UsageError(f"paths is a list of one or more source files, not {paths!r}")
-    flags = Options.parse(options, debug, device)
     request = Request(
         device=device,
         check=check,
@@ -52,8 +57,16 @@ def run_files(
         strict=strict,
         schedule=schedule,
     )
+    if sources.is_binary(paths[0]):
+        if debug or list(options):
+            raise UsageError(
+                f"{paths[0]} is built already: give its build's options to pycumem-nvcc"
+            )
+        return _run(argv0 or paths[0], request, functools.partial(_open, paths, argv0, asan))
+    flags = Options.parse(options, debug, device, asan)
     others = f" with {plural(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
-    return _run(paths[0] + others, lambda: sources.from_files(paths, flags), flags, request)
+    build = functools.partial(_build, lambda: sources.from_files(paths, flags), flags, argv0)
+    return _run(paths[0] + others, request, build, flags)
 
 
 def run_source(
@@ -71,9 +84,10 @@ def run_source(
     races: str = "sample",
     strict: bool = False,
     schedule: int | None = None,
+    asan: bool = False,
 ) -> Result:
     """Like `run_files` for the text of one file, with no input, and the output in the Result."""
-    flags = Options.parse(options, debug, device)
+    flags = Options.parse(options, debug, device, asan)
     request = Request(
         device=device,
         check=check,
@@ -87,20 +101,26 @@ def run_source(
         strict=strict,
         schedule=schedule,
     )
-    return _run(filename, lambda: sources.from_text(text, filename, flags), flags, request)
+    build = functools.partial(_build, lambda: sources.from_text(text, filename, flags), flags, None)
+    return _run(filename, request, build, flags)
 
 
 def _run(
-    title: str, gather: Callable[[], sources.Project], options: Options, request: Request
+    title: str,
+    request: Request,
+    prepare: Callable[[Result, contextlib.ExitStack], Program],
+    options: Options | None = None,
 ) -> Result:
-    result = Result(title, request.device_name, request.check, optimised=not options.debug)
+    """`options` are those of the build, if there is one."""
+    optimised = bool(options and not options.debug)
+    result = Result(title, request.device_name, request.check, optimised=optimised)
     result.skips_races = request.races == "off"
     try:
         with contextlib.ExitStack() as stack:
             with stopping.at_once():
-                project, folder = _build(gather(), options, result, stack)
-            process.run(folder, project, request, result)
-        if result.outcome == "unsupported":
+                program = prepare(result, stack)
+            process.run(program, request, result)
+        if options and result.outcome == "unsupported":
             result.notes += notes.late_target(options.target)
     except stopping.Stopped:
         result.outcome, result.signal = "build-error", stopping.received()
@@ -114,7 +134,33 @@ def _run(
     return result
 
 
+def _open(
+    paths: Sequence[str], name: str | None, asan: bool, _: Result, stack: contextlib.ExitStack
+) -> Program:
+    from pycumem.run import linked  # slow to import, and often not needed
+
+    program = stack.enter_context(linked.ready(paths, name or paths[0]))
+    if asan and not program.is_sanitized:
+        flag = "-Xcompiler=-fsanitize=address"
+        raise UsageError(
+            f"{paths[0]} is built already: for --asan, compile and link it with {flag}"
+        )
+    return program
+
+
 def _build(
+    gather: Callable[[], sources.Project],
+    options: Options,
+    name: str | None,
+    result: Result,
+    stack: contextlib.ExitStack,
+) -> Program:
+    project, folder = _build_or_repair(gather(), options, result, stack)
+    name = name or os.path.splitext(project.units[0].name)[0]
+    return Program(folder / "program", name, folder, project, options.asan)
+
+
+def _build_or_repair(
     project: sources.Project, options: Options, result: Result, stack: contextlib.ExitStack
 ) -> tuple[sources.Project, Path]:
     """The files as they stand or, if those do not build, repaired; and the program's folder.

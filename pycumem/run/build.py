@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import os
 import re
@@ -13,21 +14,23 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pycumem import _toolkit
-from pycumem.run import diagnose, lines
+from pycumem.run import diagnose, lines, linking, sanitizer
 from pycumem.run.options import Options
 from pycumem.run.sources import Project, Source
-from pycumem.run.tools import STAND_IN, Tools, binutil, call
+from pycumem.run.tools import Tools, call
 
 # Line tables in a form that every addr2line reads, with each call left on the stack. Functions get
-# sections of their own so that a header's unused ones may call what the stand-in lacks.
+# sections of their own so that a header's unused ones may call what no file defines.
 HOST_FLAGS = ["-gdwarf-4", "-g1", "-fno-optimize-sibling-calls", "-ffunction-sections"]
+PLAIN_PTX = "-Xfatbin=-compress=false"
 NVCC_FLAGS = [
-    "-c", "-Xfatbin=-compress=false", "--extended-lambda", "--expt-relaxed-constexpr",
+    "-c", PLAIN_PTX, "--extended-lambda", "--expt-relaxed-constexpr",
     "-allow-unsupported-compiler", "-Wno-deprecated-declarations",
     "-diag-suppress=177,550",  # unused variables
 ]  # fmt: skip
 EXTERN_VARIABLE = r"\bextern\b[^;(){}]*__(device|constant|managed)__[^;(){}]*;"
-DEVICE_BUILTINS = {"vprintf", "malloc", "free", "__assertfail", "__cuda_syscall_aligned_malloc"}
+EXTERN_FUNCTION = re.compile(rb"\n\.extern \.func\s+(?:\([^)]*\)\s*)?([\w$]+)")
+LAUNCH_IN_KERNEL = re.compile(r"requires separate compilation|calling a __global__ function.*from")
 
 
 def build(project: Project, options: Options, tools: Tools, target: Path) -> None:
@@ -38,11 +41,15 @@ def build(project: Project, options: Options, tools: Tools, target: Path) -> Non
         job.copy_sources()
         job.link(job.compile_all())
         program = job.folder / "program"
-        table = lines.table(program, project, version, options.target.capability)
+        table = lines.table([program], project, job.folder, version, options.target.capability)
         (target / "lines").write_bytes(table)
         (target / "warnings").write_text("\n".join(job.warnings), encoding="utf-8")
         shutil.copy(program, target / "unfinished")
         (target / "unfinished").replace(target / "program")
+
+
+class NeedsDeviceLinkError(Exception):
+    """A file's device code cannot stand alone."""
 
 
 @dataclasses.dataclass
@@ -54,6 +61,7 @@ class Job:
     warnings: list[str] = dataclasses.field(default_factory=list)
     search: list[str] = dataclasses.field(default_factory=list)
     abandoned: threading.Event = dataclasses.field(default_factory=threading.Event)
+    is_relocatable: bool = False  # its device code is compiled to be linked
 
     def copy_sources(self) -> None:
         for source in self.project.files.values():
@@ -72,27 +80,31 @@ class Job:
 
     @property
     def host_flags(self) -> list[str]:
+        return [*HOST_FLAGS, *self.search, *self.shared_flags]
+
+    @property
+    def shared_flags(self) -> list[str]:
+        """Those that the host's compiler needs to link as well."""
         uses_openmp = any(self.project.search(r"#\s*pragma\s+omp\b|\bomp_[gs]et_"))
-        return [*HOST_FLAGS, *self.search, *(["-fopenmp"] if uses_openmp else [])]
+        return ["-fopenmp"] * uses_openmp + sanitizer.FLAGS * self.options.asan
 
     def compile_all(self) -> list[str]:
+        """Each file's device code stands alone, as it is then optimised best, unless it cannot."""
         in_c = [self.compile_c(unit) for unit in self.project.units if unit.is_c]
-        names = [unit.copy_name for unit in self.project.units if not unit.is_c]
-        if any(self.project.search(EXTERN_VARIABLE)):
-            objects = [self.compile_together(names)]
-        else:
-            objects = self.compile_apart(names)
-        if len(objects) > 1 and self.missing_device_code(objects):
-            objects = [self.compile_together(names)]
-        if missing := self.missing_device_code(objects):
-            raise diagnose.undefined_on_device(missing, self.project)
-        return objects + in_c
+        units = [unit for unit in self.project.units if not unit.is_c]
+        if not any(self.project.search(EXTERN_VARIABLE)):
+            with contextlib.suppress(NeedsDeviceLinkError):
+                return self.compile_each(units) + in_c
+        self.warnings.clear()
+        self.abandoned.clear()
+        self.is_relocatable = True
+        return self.compile_each(units) + in_c
 
-    def compile_apart(self, names: list[str]) -> list[str]:
+    def compile_each(self, units: list[Source]) -> list[str]:
         """On every core. A failure or an interruption stops the compilers that are at work."""
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             try:
-                return list(pool.map(self.compile, names))
+                return list(pool.map(self.compile, units))
             except BaseException:
                 self.abandoned.set()
                 raise
@@ -106,16 +118,35 @@ class Job:
             raise diagnose.compiler_failure(done.stdout, self.project)
         return output
 
-    def compile(self, name: str, *extra: str) -> str:
-        """Code that needs what newer CUDAs have removed gets a second try, with that put back."""
-        done = self.nvcc(name, *extra)
-        if done.returncode and (removed := diagnose.removed_names(done.stdout)):
-            self.warnings.append(diagnose.note_removed(removed))
-            done = self.nvcc(name, *extra, "-include=pycumem_removed.h")
-        if done.returncode:
-            raise diagnose.compiler_failure(done.stdout, self.project)
+    def compile(self, unit: Source) -> str:
+        """C++ is the host's, as for nvcc, unless that fails: its headers may hold the CUDA."""
+        name = unit.copy_name
+        is_beside_cuda = not all(other.is_c or other.is_cpp for other in self.project.units)
+        done = self.nvcc(name, "-x=c++") if unit.is_cpp and is_beside_cuda else None
+        if done is None or done.returncode:
+            done = self.compile_cuda(name)
         self.warnings += filter(None, [diagnose.tidy_log(done.stdout, self.project)])
         return f"{name}.o"
+
+    def compile_cuda(self, name: str) -> subprocess.CompletedProcess[str]:
+        """Code that needs what newer CUDAs have removed gets a second try, with that put back."""
+        flags = ["-rdc=true"] * self.is_relocatable
+        done = self.nvcc(name, *flags)
+        if done.returncode and (removed := diagnose.removed_names(done.stdout)):
+            self.warnings.append(diagnose.note_removed(removed))
+            done = self.nvcc(name, *flags, "-include=pycumem_removed.h")
+        if not self.is_relocatable and self.reaches_outside(name, done):
+            raise NeedsDeviceLinkError
+        if done.returncode:
+            raise diagnose.compiler_failure(done.stdout, self.project)
+        return done
+
+    def reaches_outside(self, name: str, done: subprocess.CompletedProcess[str]) -> bool:
+        """Whether the file's device code launches a kernel, or calls what it does not define."""
+        if done.returncode:
+            return bool(LAUNCH_IN_KERNEL.search(done.stdout))
+        called = EXTERN_FUNCTION.findall((self.folder / f"{name}.o").read_bytes())
+        return not all(linking.PROVIDED.fullmatch(function.decode()) for function in called)
 
     def nvcc(self, name: str, *extra: str) -> subprocess.CompletedProcess[str]:
         command = [
@@ -133,27 +164,12 @@ class Job:
             command, self.folder, abandoned=self.abandoned, variables=self.options.variables
         )
 
-    def missing_device_code(self, objects: list[str]) -> list[str]:
-        data = b"".join((self.folder / name).read_bytes() for name in objects)
-        declared = re.findall(rb"\n\.extern \.func\s+(?:\([^)]*\)\s*)?([\w$]+)", data)
-        return sorted({name.decode() for name in declared} - DEVICE_BUILTINS)
-
-    def compile_together(self, names: list[str]) -> str:
-        """Device code that spans files becomes one PTX module, since nothing here can link two."""
-        self.write("pycumem_all.cu", "".join(f'#include "{name}"\n' for name in names))
-        self.warnings.clear()
-        name = self.compile("pycumem_all.cu", "-rdc=true")
-        hook = b"__cudaRegisterLinkedBinary"
-        if own := re.search(hook + rb"\w+", (self.folder / name).read_bytes()):
-            rename = f"--redefine-sym={own[0].decode()}={hook.decode()}"
-            call([binutil("objcopy"), rename, name], self.folder)
-        return name
-
-    def link(self, objects: list[str]) -> None:
-        """At fixed addresses, so that a table made now still names the lines when it runs."""
-        flags = ["-no-pie", "-Wl,--gc-sections,--allow-shlib-undefined", "-pthread"]
-        flags += [flag for flag in self.host_flags if flag == "-fopenmp"]
-        libraries = [str(STAND_IN), *self.options.linker, "-ldl"]
-        done = call([self.tools.compiler, *objects, *flags, *libraries, "-oprogram"], self.folder)
-        if done.returncode:
-            raise diagnose.linker_failure(done.stdout, self.project)
+    def link(self, names: list[str]) -> None:
+        flags = ["-no-pie", "-Wl,--gc-sections", *self.shared_flags, *self.options.linker]
+        objects = [self.folder / name for name in names]
+        try:
+            linking.link(objects, flags, self.tools, self.folder, self.folder / "program")
+        except linking.DeviceLinkError as error:
+            raise diagnose.bad_symbols(error.undefined, error.repeated, self.project) from None
+        except linking.LinkError as error:
+            raise diagnose.linker_failure(str(error), self.project) from None

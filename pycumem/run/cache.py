@@ -8,39 +8,49 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from pycumem.run.linking import archives
 from pycumem.run.options import Options
 from pycumem.run.sources import Project
-from pycumem.run.tools import Tools
+from pycumem.run.tools import STAND_IN, Tools
 
 MAX_PROGRAMS = 256
 SEAL = "seal"  # an entry's digest, written last: without a match it is unfinished or damaged
-RECIPE = ("build.py", "lines.py", "names.py", "spelling.py", "removed.h")
-VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
+VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
+
+
+def built(project: Project, options: Options) -> contextlib.AbstractContextManager[Path]:
+    """The folder of the built program."""
+    tools = Tools.find()
+
+    def make(folder: Path) -> None:
+        from pycumem.run.build import build  # slow to import, and often not needed
+
+        build(project, options, tools, folder)
+
+    return kept(_facts(project, options, tools) if project.complete else None, make)
 
 
 @contextlib.contextmanager
-def built(project: Project, options: Options) -> Iterator[Path]:
-    """The folder of the built program. One that cannot be kept lasts as long as this context."""
-    tools = Tools.find()
-    folder = _entry(_key(project, options, tools)) if project.complete else None
+def kept(facts: list[object] | None, make: Callable[[Path], None]) -> Iterator[Path]:
+    """The folder that `make` fills, given all that its contents depend on. With no `facts`, or no
+    cache, it lasts as long as this context."""
+    folder = _entry(_key(facts)) if facts else None
     with contextlib.ExitStack() as stack:
         folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pycumem")))
         with _locked(folder):
             if not _is_intact(folder):
-                from pycumem.run.build import build  # slow to import, and often not needed
-
                 _empty(folder)
-                build(project, options, tools, folder)
+                make(folder)
                 (folder / SEAL).write_bytes(_digest(folder))
         yield folder
 
 
 def holds(project: Project, options: Options) -> bool:
     """Whether the project has been built before."""
-    return project.complete and _is_intact(_home() / _key(project, options, Tools.find()))
+    return project.complete and _is_intact(_home() / _key(_facts(project, options, Tools.find())))
 
 
 def _digest(folder: Path) -> bytes:
@@ -68,17 +78,20 @@ def _empty(folder: Path) -> None:
             path.unlink()
 
 
-def _key(project: Project, options: Options, tools: Tools) -> str:
-    compilers = [Path(tools.nvcc), Path(tools.compiler)]
-    facts = [
-        [(str(path), path.stat().st_mtime_ns, path.stat().st_size) for path in compilers],
-        [Path(__file__).with_name(name).read_bytes() for name in RECIPE],
+def _key(facts: list[object]) -> str:
+    recipe = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.*"))]
+    return hashlib.sha256(b"".join([ascii(facts).encode(), *recipe])).hexdigest()[:32]
+
+
+def _facts(project: Project, options: Options, tools: Tools) -> list[object]:
+    used = [Path(tools.nvcc), Path(tools.compiler), STAND_IN, *archives(options.linker)]
+    return [
+        [(str(path), path.stat().st_mtime_ns, path.stat().st_size) for path in used],
         _contents(project),
         project.original and _contents(project.original),
         [os.environ.get(name) for name in VARIABLES],
         options,
     ]
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
 
 
 def _contents(project: Project) -> list[tuple[str, bool]]:

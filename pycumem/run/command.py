@@ -19,17 +19,19 @@ SOURCE_SUFFIXES = (".cu", ".c", ".cc", ".cpp", *HEADER_SUFFIXES)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s FILE.cu... [options] [-- ARGS]"
+    parser.usage = "%(prog)s (FILE.cu... | ./PROGRAM) [options] [-- ARGS]"
     parser.epilog = (
         "ARGS go to the program. Exit status: 1 with findings, 2 if the program cannot be built or "
         "is unsupported, 124 past the timeout, else the program's own."
     )
     parser.set_defaults(passed_on=[], options=[])
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE.cu", help="the program's source files")
+    add("files", nargs="+", metavar="FILE.cu", help="the sources, or what pycumem-nvcc built")
     for flag, metavar, meaning in [
         ("-D", "NAME[=VALUE]", "define a macro"),
         ("-I", "FOLDER", "look for headers there"),
+        ("-l", "NAME", "link a library"),
+        ("-L", "FOLDER", "look for libraries there"),
         ("-O", "LEVEL", "optimise the host code"),
         ("-std=", "c++NN", "choose the C++ standard"),
         ("", "OPTION", "give nvcc an option, as in --nvcc=-use_fast_math"),
@@ -40,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device", metavar="NAME", help="cuda, cuda:N or cpu (default: a GPU, else the CPU)")
     add("--no-check", action="store_true", help="run unaided, faults and all")
     add("--debug", action="store_true", help="keep accesses that the optimiser would delete")
+    add("--asan", action="store_true", help="check the host's code too, with AddressSanitizer")
     add("--ignore", action="append", default=[], metavar="KIND", help="leave out such findings")
     add(
         "--races",
@@ -53,6 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--timeout", type=float, metavar="S", help="stop the program after so many seconds")
     add("--json", type=Path, metavar="PATH", help="write the result there, for tools")
     add("--html", type=Path, metavar="PATH", help="write the report there, with pictures")
+    add("--argv0", metavar="NAME", help="tell the program that this is its name")
 
 
 def check_output(path: Path, sources: list[str]) -> None:
@@ -95,6 +99,8 @@ def _run(arguments: argparse.Namespace) -> Result:
         races=arguments.races,
         strict=arguments.strict,
         schedule=arguments.schedule,
+        asan=arguments.asan,
+        argv0=arguments.argv0,
     )
 
 

@@ -7,36 +7,25 @@ import re
 from pycumem.run import repair
 from pycumem.run.result import BuildError, quote
 from pycumem.run.sources import Project
-from pycumem.run.tools import binutil, call
 
 MAX_LOG_LINES, MAX_PLACES = 60, 8
-LIBRARIES = {
-    "cublas": "cuBLAS", "cufft": "cuFFT", "curand": "cuRAND", "cusparse": "cuSPARSE",
-    "cusolver": "cuSOLVER", "cudnn": "cuDNN", "nccl": "NCCL", "nvrtc": "NVRTC", "nvml": "NVML",
-    "npp": "NPP", "cupti": "CUPTI", "cu[A-Z]": "the CUDA driver API",
+# NVIDIA's wheels, by how the names of their headers start.
+PACKAGES = {
+    "cublas": "nvidia-cublas", "cufft": "nvidia-cufft", "curand": "nvidia-curand",
+    "cusparse": "nvidia-cusparse", "cusolver": "nvidia-cusolver", "npp": "nvidia-npp",
+    "cudnn": "nvidia-cudnn-cu13", "nccl": "nvidia-nccl-cu13", "nvrtc": "nvidia-cuda-nvrtc",
+    "cupti": "nvidia-cuda-cupti", "nvml": "nvidia-nvml-dev",
 }  # fmt: skip
-FEATURES = {
-    "Graphics|cudaGL": "graphics interoperation",
-    "Texture|Surface|Array|ChannelDesc": "textures, surfaces and CUDA arrays",
-    "Graph|Capture": "graphs",
-    "Cooperative|cudaCG": "cooperative launches",
-    "Peer|P2P": "more than one device",
-    "Pool": "memory pools",
-}
 REMOVED = re.compile(
     r'identifier "(cudaThread[A-Z]\w+|__shfl(?:_up|_down|_xor)?|__ballot|__any|__all)" is undefined'
     r'|class "cudaDeviceProp" has no member "(\w+)"'
     r'|from "[\w ]+" to "cudaMemLocation"'
 )
-GONE = re.compile(
-    r"error: (?:texture is not a template|.*\bcudaBindTexture)"
-    r"|(?P<nested>kernel launch from __device__ or __global__|calling a __global__ function.*from)"
-)
+TEXTURE_REFERENCE = re.compile(r"error: (?:texture is not a template|.*\bcudaBindTexture)")
 NOT_A_KERNEL = re.compile(r"^(.+)\((\d+)\): error: a host function call cannot be configured", re.M)
 NO_HEADER = re.compile(
     r"^(.+?):(\d+):\d+: fatal error: '?(.+?)'?(?:: No such file| file not)", re.M
 )
-INSTEAD = "Build it with nvcc, and check it with compute-sanitizer."
 
 
 def tidy_log(log: str, project: Project) -> str:
@@ -70,11 +59,6 @@ def _at_first_use(project: Project, symbols: list[str], message: str) -> str:
     return _at(project, *first, message) if first else message
 
 
-def _match(table: dict[str, str], symbol: str, anywhere: bool = False) -> str | None:
-    find = re.search if anywhere else re.match
-    return next((meaning for pattern, meaning in table.items() if find(pattern, symbol)), None)
-
-
 def compiler_failure(log: str, project: Project) -> BuildError:
     damaged = [
         _at(project, source.name, line, message)
@@ -90,10 +74,9 @@ def compiler_failure(log: str, project: Project) -> BuildError:
         message = "what is launched here is not a kernel: its definition needs __global__."
         cause = _lost_global(project, project.line(found[1], int(found[2])))
         return BuildError("\n".join([_at(project, found[1], int(found[2]), message), *cause]))
-    if found := GONE.search(log):
-        what = "launches from a kernel" if found["nested"] else "textures"
-        message = f"{tidy_log(log, project)}\npycumem does not support {what}."
-        return BuildError(message, "unsupported")
+    if TEXTURE_REFERENCE.search(log):
+        remedy = "CUDA 12 removed texture references: use a cudaTextureObject_t."
+        return BuildError(f"{tidy_log(log, project)}\n{remedy}", "unsupported")
     return BuildError(tidy_log(log, project) or "The compiler failed, and gave no reason.")
 
 
@@ -104,11 +87,8 @@ def _lost_global(project: Project, launch: str) -> list[str]:
 
 
 def _missing_header(project: Project, name: str, line: int, header: str) -> BuildError:
-    if header == "curand_kernel.h":
-        message = "cuRAND's headers are not installed: pip install nvidia-curand."
-    elif library := _match(LIBRARIES, header):
-        message = f"{header} is part of {library}, which pycumem does not support. {INSTEAD}"
-        return BuildError(_at(project, name, line, message), "unsupported")
+    if package := next((p for start, p in PACKAGES.items() if header.startswith(start)), None):
+        message = f"{header} is part of a library that is not installed: pip install {package}."
     elif header.lower() in ("windows.h", "conio.h", "tchar.h", "stdafx.h"):
         message = f"{header} is only on Windows: remove this line, and what needs it."
     else:
@@ -116,48 +96,36 @@ def _missing_header(project: Project, name: str, line: int, header: str) -> Buil
     return BuildError(_at(project, name, line, message))
 
 
-def _lack(symbol: str) -> str | None:
-    """What pycumem lacks, if the symbol is NVIDIA's."""
-    if library := _match(LIBRARIES, symbol):
-        return library
-    if re.fullmatch(r"_*cuda[A-Z]\w*", symbol):
-        return _match(FEATURES, symbol, anywhere=True) or "every call of the runtime"
-    return None
-
-
 def _undefined(symbols: list[str], project: Project) -> BuildError:
-    lacks: dict[str, list[str]] = {}
-    for symbol in symbols:
-        if lack := _lack(symbol):
-            lacks.setdefault(lack, []).append(re.sub(r"_v\d$", "", symbol))
-    if lacks:
-        parts = [
-            _at_first_use(project, names, f"pycumem does not support {lack}: {', '.join(names)}.")
-            for lack, names in lacks.items()
-        ]
-        return BuildError("\n".join([*parts, INSTEAD]), "unsupported")
     parts = [
         _at_first_use(project, [symbol], f"{symbol} is declared, but no file here defines it.")
         for symbol in symbols[:MAX_PLACES]
     ]
-    advice = "Name every source file of the program, and a library as in --nvcc=-lname."
+    advice = "Name every source file of the program, and a library as in -lname."
     return BuildError("\n".join([*parts, advice]))
 
 
-def undefined_on_device(mangled: list[str], project: Project) -> BuildError:
-    return _undefined(call([binutil("c++filt"), *mangled]).stdout.splitlines(), project)
+def bad_symbols(undefined: list[str], repeated: list[str], project: Project) -> BuildError:
+    if "main" in undefined:
+        return _no_main(project)
+    if undefined:
+        return _undefined(undefined, project)
+    names = ", ".join(name for name in repeated if "__device_stub" not in name)
+    advice = "Run one program at a time, and make a header's functions inline or static."
+    return BuildError(f"More than one file defines {names}.\n{advice}")
 
 
 def linker_failure(log: str, project: Project) -> BuildError:
-    symbols = list(dict.fromkeys(re.findall(r"undefined reference to [`'](.+)'", log)))
-    if "main" in symbols:
-        return _no_main(project)
-    if symbols:
-        return _undefined(symbols, project)
-    if twice := list(dict.fromkeys(re.findall(r"multiple definition of [`'](.+?)'", log))):
-        names = ", ".join(name for name in twice if "__device_stub" not in name)
-        advice = "Run one program at a time, and make a header's functions inline or static."
-        return BuildError(f"More than one file defines {names}.\n{advice}")
+    undefined, repeated = (
+        list(dict.fromkeys(re.findall(rf"{complaint} [`'](.+?)'", log)))
+        for complaint in ("undefined reference to", "multiple definition of")
+    )
+    if undefined or repeated:
+        return bad_symbols(undefined, repeated, project)
+    if found := re.search(r"cannot find -l([^\s:]+)", log):
+        return BuildError(f"There is no library {found[1]}: name its folder with -L.")
+    if re.search(r"cannot find .*asan", log):
+        return BuildError("--asan needs the compiler's libasan, which is not installed.")
     return BuildError(tidy_log(log, project))
 
 

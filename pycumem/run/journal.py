@@ -4,24 +4,22 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import functools
 import json
 import re
 import signal
 from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pycumem._words import plural
 from pycumem.findings import Finding, silences
 from pycumem.records import Event, Gap, Region, from_json
-from pycumem.run import stopping
+from pycumem.run import sanitizer, stopping
 from pycumem.run.family import Family
 from pycumem.run.lives import Lives
+from pycumem.run.program import Program
 from pycumem.run.result import Result, Sighting, quote
-from pycumem.run.sources import Project
-
-if TYPE_CHECKING:
-    from pycumem.run.lines import Place
+from pycumem.run.stacks import Stacks
 
 MAX_EVENTS, MAX_SIGHTINGS, MAX_UNPRINTED_LINES = 10_000, 1000, 3
 HALVES = ("", "other_")  # what the fields for each half of a race start with
@@ -31,13 +29,16 @@ Record = dict[str, Any]
 
 
 class Journal:
-    def __init__(self, result: Result, project: Project, program: Path, ignore: frozenset[str]):
-        self.result, self.project, self.program, self.ignore = result, project, program, ignore
+    def __init__(self, result: Result, program: Program, ignore: frozenset[str]):
+        self.result, self.program, self.ignore = result, program, ignore
+        self.project = program.project
+        self.stacks = Stacks(program.path, program.project)
+        self.has_heard_sanitizer = False
         self.unfinished = b""
         self.header: Record = {"section": None}
         self.process = 0  # that sent the latest records
-        self.family = Family(program)
-        self.lives = Lives(project.units[0].name)
+        self.family = Family(program.path)
+        self.lives = Lives(self.project.units[0].name)
         self.signals: dict[int, Record] = {}  # the first of each process
         self.running: dict[int, str] = {}  # the "file:line" at which its kernel was stopped
         self.sightings: dict[object, Sighting] = {}
@@ -62,6 +63,10 @@ class Journal:
         match header["section"]:
             case "process":
                 self.process = header["id"]
+            case "module":
+                self.stacks.add_module(self.process, header)
+            case "sanitizer" if self.program.is_sanitized:
+                self._add_sanitizers(text)
             case "use":
                 self.lives.add_use(self.process, header)
             case "reuse":
@@ -94,6 +99,13 @@ class Journal:
             case "findings" if "kind" in record:
                 self._add_finding(record)
 
+    def _add_sanitizers(self, text: str) -> None:
+        self.has_heard_sanitizer = True
+        locate = functools.partial(self.stacks.places, self.process)
+        if (report := sanitizer.Report(text, locate, self.project)).is_users:
+            self.header |= {"kernel": None, "callers": [place[:2] for place in report.stack]}
+            self._add_finding(report.record())
+
     def _add_gap(self, message: str, kernel: str | None = None) -> None:
         if self.result.checked and Gap(kernel, message) not in self.result.gaps:
             self.result.gaps.append(Gap(kernel, message))
@@ -116,7 +128,8 @@ class Journal:
     def _add_finding(self, record: Record) -> None:
         """One that repeats an earlier finding only adds to its counts."""
         if frames := self.header.get("frames"):
-            self.header["callers"] = [place[:2] for place in self._stack(frames)]
+            stack = self.stacks.places(self.process, frames)
+            self.header["callers"] = [place[:2] for place in stack]
         if self._is_silenced(record) or self._is_polling(record):
             return
         if record["kind"] in self.ignore:
@@ -187,16 +200,10 @@ class Journal:
                 name = (signal.strsignal(last["number"]) or "").lower()
                 yield self._ending(process, f"died ({name})", _crash_advice(last))
 
-    def _stack(self, frames: list[int]) -> list[Place]:
-        """The user's lines among these addresses in the program."""
-        from pycumem.run.lines import places  # slow to import, and seldom needed
-
-        return list(filter(None, places(self.program, frames, self.project.by_name)))
-
     def _ending(self, process: int, what: str, advice: str) -> str:
         """Where the process was at its signal. Empty if a finding tells that."""
         last = self.signals.get(process, {})
-        stack = self._stack(last.get("frames", []))
+        stack = self.stacks.places(process, last.get("frames", []))
         kernel, call = last.get("kernel"), last.get("call")
         inside = f" in the kernel {kernel}" if kernel else f" in {call}" if call else ""
         event = f"{'the program' if process == self.family.first else 'a child'} {what}{inside}."
@@ -229,7 +236,7 @@ def _crash_advice(last: Record) -> str:
         return "Its first argument is the address of a pointer, as in (void **)&pointer."
     if last["address"] < NEAR_NULL:
         return "The host seems to have followed a null pointer."
-    return "This is the host's own memory, which -fsanitize=address can check."
+    return "This is the host's own memory, which --asan checks."
 
 
 def _unprinted(lines: list[str]) -> str:

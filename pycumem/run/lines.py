@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import collections
+import functools
+import os
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from pycumem.run.tools import binutil, call
 
 # A call, its target if that is known, and the address of the next instruction.
 CALL = re.compile(r"^ *([0-9a-f]+):\s+(?:call|bl)\w*\s[^<\n]*(?:<(.+)>)?.*\n *([0-9a-f]+):", re.M)
+FRAME = re.compile(r"(.*)\n(.*):([1-9]\d*)(?: \(discr.*)?\n")
 # The build's folder, which the compiler puts before relative names.
 SCRATCH = re.compile(r"^.*?/pycumem\w{8}/")
 LAUNCH = "__cudaPushCallConfiguration"  # the call that stands on the line of a <<<...>>>
@@ -25,19 +28,30 @@ class Place(NamedTuple):
     function: str
 
 
-def places(program: Path, addresses: Sequence[int], own: Container[str]) -> list[Place | None]:
-    """For each address, the innermost line that is in one of the files `own`."""
-    command = [binutil("addr2line"), "-aifC", "-e", str(program)]
+def stacks(binary: Path, addresses: Sequence[int]) -> list[list[Place]]:
+    """For each address, its line and those at which it was inlined. Files are as DWARF has them."""
+    command = [binutil("addr2line"), "-aifC", "-e", str(binary)]
     answer = call(command, stdin="".join(f"{address:#x}\n" for address in addresses)).stdout
-    blocks = re.split(r"^0x[0-9a-f]+\n", answer, flags=re.MULTILINE)[1:]
-    return [next(_own_frames(block, own), None) for block in blocks]
+    return [
+        [Place(path, int(line), function) for function, path, line in FRAME.findall(block)]
+        for block in re.split(r"^0x[0-9a-f]+\n", answer, flags=re.MULTILINE)[1:]
+    ]
 
 
-def _own_frames(block: str, own: Container[str]) -> Iterator[Place]:
-    for function, path, line in re.findall(r"(.*)\n(.*):(\d+)(?: \(discr.*)?\n", block):
-        for name in (path, SCRATCH.sub("", path), f"./{SCRATCH.sub('', path)}"):
-            if name in own and int(line):
-                yield Place(name, int(line), function)
+def places(binary: Path, addresses: Sequence[int], own: Iterable[str]) -> list[Place | None]:
+    """For each address, the innermost line that is in one of the files `own`."""
+    names = {os.path.abspath(name): name for name in own} | {name: name for name in own}
+
+    @functools.cache
+    def name_of(path: str) -> str | None:
+        relative = SCRATCH.sub("", path)
+        spellings = (path, relative, f"./{relative}", os.path.normpath(path))
+        return next(filter(None, map(names.get, spellings)), None)
+
+    def innermost(stack: list[Place]) -> Place | None:
+        return next((p._replace(file=name) for p in stack if (name := name_of(p.file))), None)
+
+    return list(map(innermost, stacks(binary, addresses)))
 
 
 def _calls(program: Path) -> Iterator[tuple[int, int, str]]:
@@ -49,15 +63,46 @@ def _calls(program: Path) -> Iterator[tuple[int, int, str]]:
         at = listing.rfind("\n", 0, match.start(3))
 
 
-def table(program: Path, project: Project, runtime_version: int, capability: int) -> bytes:
+def survey(binary: Path) -> tuple[set[str], list[str]]:
+    """The files that have calls in it, and the functions that call CUDA but have no lines."""
+    calls = sorted(_calls(binary))
+    found = stacks(binary, [address for address, _, _ in calls])
+    files = {os.path.normpath(place.file) for stack in found for place in stack}
+    unplaced = (
+        f"{address:#x}\n"
+        for (address, _, target), stack in zip(calls, found, strict=False)
+        if not stack and re.match(r"cuda[A-Z]", target)
+    )
+    answer = call([binutil("addr2line"), "-fC", "-e", str(binary)], stdin="".join(unplaced)).stdout
+    return files, answer.splitlines()[::2]
+
+
+def table(
+    binaries: Sequence[Path], project: Project, folder: Path, runtime_version: int, capability: int
+) -> bytes:
+    """`binaries` are the program and then its libraries. The sources' names start from `folder`."""
     fields: list[object] = ["runtime", runtime_version, "target", capability]
     for source in project.files.values():
         fields += "source", source.name, source.text
     code = {name: source.code.split("\n") for name, source in project.by_name.items()}
     reader = spelling.Reader(source.code for source in project.by_name.values())
-    calls = sorted(_calls(program))
+    data = b"folder\0%b\0" % bytes(folder) + _encoded(fields)
+    for index, binary in enumerate(binaries):
+        data += b"module\0%b\0" % (bytes(binary) if index else b"")
+        data += _encoded(_call_fields(binary, code, reader))
+    return data
+
+
+def _encoded(fields: Iterable[object]) -> bytes:
+    return "".join(f"{field}\0" for field in fields).encode(errors="replace")
+
+
+def _call_fields(
+    binary: Path, code: dict[str, list[str]], reader: spelling.Reader
+) -> Iterator[object]:
+    calls = sorted(_calls(binary))
     seen: collections.Counter[tuple[Place, str]] = collections.Counter()
-    found = places(program, [address for address, _, _ in calls], code)
+    found = places(binary, [address for address, _, _ in calls], code)
     for (_, returns_to, target), place in zip(calls, found, strict=False):
         if place:
             allocates = bool(re.search(names.ALLOCATOR, target))
@@ -65,9 +110,7 @@ def table(program: Path, project: Project, runtime_version: int, capability: int
             around = names.Call(code[place.file], place.line, place.function, seen[alike])
             seen[alike] += 1
             name, role = around.allocated() if allocates else around.received()
-            fields += "call", returns_to, place.file, place.line, name, role
+            yield from ("call", returns_to, place.file, place.line, name, role)
             if target.startswith(LAUNCH):
                 for argument in spelling.launch_arguments(code[place.file], place.line):
-                    fields += "argument", *reader.spell(argument)
-    folder = b"folder\0%b\0" % bytes(program.parent)
-    return folder + "".join(f"{field}\0" for field in fields).encode(errors="replace")
+                    yield from ("argument", *reader.spell(argument))

@@ -10,8 +10,6 @@ from collections.abc import Iterable
 from pycumem import _probe, _targets
 from pycumem.errors import UsageError
 
-# The stand-in takes the place of NVIDIA's runtime, and its other libraries would bring their own.
-NVIDIA_LIBRARY = re.compile(r"-l(cu(?!rl)|nv|npp|nccl)")
 # nvcc splits its arguments at commas and passes them through a shell.
 PLAIN_DEFINE = re.compile(r"\w+(=[\w.+-]*)?", re.ASCII)
 FLAG_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
@@ -22,13 +20,16 @@ class Options:
     debug: bool
     target: _targets.Target
     variables: dict[str, str]  # FLAG_VARIABLES, less the options that went into `target`
+    asan: bool = False
     include_folders: list[str] = dataclasses.field(default_factory=list)
     compiler: list[str] = dataclasses.field(default_factory=list)
     linker: list[str] = dataclasses.field(default_factory=list)
     preamble: str = ""  # the definitions that would not survive nvcc's command line
 
     @classmethod
-    def parse(cls, given: Iterable[str], debug: bool, device: str | None) -> Options:
+    def parse(
+        cls, given: Iterable[str], debug: bool, device: str | None, asan: bool = False
+    ) -> Options:
         asked, others = _targets.split(given)
         variables = {}
         for name in FLAG_VARIABLES:
@@ -36,7 +37,7 @@ class Options:
             asked += more
             variables[name] = " ".join(rest)
         target = _targets.choose(asked, _probe.gpu_capability(device))
-        options, words = cls(debug, target, variables), iter(others)
+        options, words = cls(debug, target, variables, asan), iter(others)
         for word in words:
             options._add(word + next(words, "") if word in ("-D", "-I", "-L", "-l") else word)
         return options
@@ -46,9 +47,10 @@ class Options:
         if flag == "-I":
             self.include_folders.append(value)
         elif flag == "-L":
-            self.linker.append(f"-L{os.path.abspath(value)}")
+            folder = os.path.abspath(value)
+            self.linker += f"-L{folder}", "-Xlinker", f"-rpath={folder}"
         elif flag == "-l":
-            self.linker += [] if NVIDIA_LIBRARY.match(word) else [word]
+            self.linker.append(word)
         elif flag == "-D" and not PLAIN_DEFINE.fullmatch(value):
             name, equals, body = value.partition("=")
             if not re.fullmatch(r"[A-Za-z_]\w*(\(.*\))?", name):

@@ -14,11 +14,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO
 
-from pycumem.run import stopping
+from pycumem.run import sanitizer, stopping
 from pycumem.run.journal import Journal
+from pycumem.run.program import Program
 from pycumem.run.request import Request
 from pycumem.run.result import Result
-from pycumem.run.sources import Project
 
 GRACE_SECONDS = 1.0  # for a stopped program to say where it was
 LINGER_SECONDS = 3.0  # for children that outlive it
@@ -26,17 +26,17 @@ POLL_SECONDS = 0.005
 MAX_CAPTURED_BYTES = 16 << 20
 
 
-def run(folder: Path, project: Project, request: Request, result: Result) -> None:
+def run(program: Program, request: Request, result: Result) -> None:
     """Fills in `result`."""
-    journal = Journal(result, project, folder / "program", request.ignore)
+    journal = Journal(result, program, request.ignore)
     with contextlib.suppress(FileNotFoundError):
-        result.warnings = (folder / "warnings").read_text(encoding="utf-8")
+        result.warnings = (program.folder / "warnings").read_text(encoding="utf-8")
     with contextlib.ExitStack() as stack:
         outputs = [
             stack.enter_context(tempfile.TemporaryFile()) for _ in range(2 * request.capture)
         ]
         pipe = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pycumem")), "records")
-        child = stack.enter_context(Child(folder, project.units[0].name, request, outputs, pipe))
+        child = stack.enter_context(Child(program, request, outputs, pipe))
         journal.family.first = child.process.pid
         timed_out = False
         try:
@@ -48,6 +48,8 @@ def run(folder: Path, project: Project, request: Request, result: Result) -> Non
         except KeyboardInterrupt:
             child.stop(journal, signal.SIGINT)
         journal.close(child.process.returncode, request.timeout if timed_out else None)
+        if not journal.has_heard_sanitizer:
+            result.notes += filter(None, [sanitizer.last_words(pipe.parent)])
         if request.history:
             result.notes.append(journal.lives.history())
         if outputs:
@@ -64,16 +66,17 @@ class Child:
     """The program. Unless it needs the terminal it gets a process group, to be stopped with it."""
 
     def __init__(
-        self, folder: Path, name: str, request: Request, outputs: Sequence[IO[bytes]], pipe: Path
+        self, program: Program, request: Request, outputs: Sequence[IO[bytes]], pipe: Path
     ):
         self.has_group = request.capture or not any(map(os.isatty, range(3)))
         os.mkfifo(pipe, 0o600)
         self.records = os.open(pipe, os.O_RDWR)  # as a writer too, so that it never ends
         try:
             self.process = subprocess.Popen(
-                [os.path.splitext(name)[0], *request.arguments],
-                executable=folder / "program",
-                env=request.environment(folder, pipe),
+                [program.name, *request.arguments],
+                executable=program.path,
+                env=request.environment(program, pipe),
+                close_fds=request.capture,  # a launcher such as mpirun hands some down
                 stdin=subprocess.DEVNULL if request.capture else None,
                 stdout=outputs[0] if outputs else None,
                 stderr=outputs[1] if outputs else None,

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pycumem.errors import UsageError
+from pycumem.run import sanitizer
+from pycumem.run.program import Program
 from pycumem.run.result import KINDS
 from pycumem.run.tools import STAND_IN
 
@@ -57,12 +59,12 @@ class Request:
         name = self.device or os.environ.get("PYCUMEM_DEVICE") or None
         return "cuda:0" if name == "cuda" else name
 
-    def environment(self, folder: Path, records: Path) -> dict[str, str]:
-        libraries = filter(None, [str(STAND_IN.parent), os.environ.get("LD_LIBRARY_PATH")])
+    def environment(self, program: Program, records: Path) -> dict[str, str]:
         ours = {
-            "LD_LIBRARY_PATH": os.pathsep.join(libraries),
+            **_for_loader(program),
+            **(sanitizer.variables(records.parent) if program.is_sanitized else {}),
             "PYCUMEM_DEVICE": self.device or os.environ.get("PYCUMEM_DEVICE"),
-            "PYCUMEM_RUN_LINES": str(folder / "lines"),
+            "PYCUMEM_RUN_LINES": str(program.folder / "lines"),
             "PYCUMEM_RUN_RECORDS": str(records),
             "PYCUMEM_RUN_PARENT": str(os.getpid()),
             "PYCUMEM_RUN_USES": "1" if self.history else None,
@@ -73,3 +75,17 @@ class Request:
             "PYCUMEM_RUN_SCHEDULE": None if self.schedule is None else str(int(self.schedule)),
         }
         return {name: value for name, value in {**os.environ, **ours}.items() if value is not None}
+
+
+def _for_loader(program: Program) -> dict[str, str | None]:
+    """starter.c and bridge.c read those that are ours."""
+    folders = [STAND_IN.parent, *program.library_folders, os.environ.get("LD_LIBRARY_PATH")]
+    usual = os.environ.get("LD_PRELOAD")
+    preload = os.pathsep.join(filter(None, [usual, *program.preload])) if program.preload else None
+    return {
+        "LD_LIBRARY_PATH": os.pathsep.join(map(str, filter(None, folders))),
+        "LD_PRELOAD": preload or usual,
+        "PYCUMEM_RUN_PROGRAM": str(program.path),
+        "PYCUMEM_RUN_PRELOAD": preload,
+        "PYCUMEM_RUN_USUAL_PRELOAD": usual,
+    }

@@ -6,6 +6,7 @@ directive gives each its real name back.
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import os
@@ -23,6 +24,8 @@ HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl")
 SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include")
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*("[^"\n]+"|<[^>\n]+>|\w)', re.MULTILINE)
 CUDA_SYNTAX = re.compile(r"__global__|__device__|<<\s*<|\bcuda[A-Z]")
+CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C")
+DEVICE_CODE = re.compile(r"__(global|device|constant|managed)__|<<\s*<|\b(thrust|cub)\b")
 
 
 @dataclasses.dataclass
@@ -47,6 +50,11 @@ class Source:
     @property
     def is_c(self) -> bool:
         return self.name.endswith(".c") and not CUDA_SYNTAX.search(self.code)
+
+    @property
+    def is_cpp(self) -> bool:
+        """Whether it is for the host alone, though it may call the runtime."""
+        return self.name.endswith(CPP_SUFFIXES) and not DEVICE_CODE.search(self.code)
 
 
 @dataclasses.dataclass
@@ -124,7 +132,7 @@ class Project:
     def _find(self, spelling: str, folder: str) -> str | None:
         name = spelling[1:-1].replace("\\", "/")
         folders = [folder] if spelling.startswith('"') else []
-        folders += [f for f in self.include_folders if not _is_system_folder(f)]
+        folders += [f for f in self.include_folders if not is_system_folder(f)]
         paths = (os.path.join(folder, name) for folder in folders)
         return next((_tidy(path) for path in paths if os.path.isfile(path)), None)
 
@@ -134,11 +142,37 @@ def _tidy(path: str) -> str:
     return short if os.path.realpath(short) == os.path.realpath(path) else path
 
 
-def _is_system_folder(folder: str) -> bool:
+def is_system_folder(folder: str) -> bool:
     marks = ("cuda_runtime.h", "thrust/version.h")
     return os.path.realpath(folder) in SYSTEM_FOLDERS or any(
         Path(folder, mark).exists() for mark in marks
     )
+
+
+def is_users_file(path: str) -> bool:
+    """Whether a file that the compiler has read is no part of the system or of CUDA."""
+    return not any(map(_is_among_system_folders, Path(os.path.realpath(path)).parents))
+
+
+@functools.cache
+def _is_among_system_folders(folder: Path) -> bool:
+    is_compilers = re.search(r"/(lib(64)?/(gcc|clang)|include/c\+\+|sysroot)$", str(folder))
+    return bool(is_compilers) or is_system_folder(str(folder))
+
+
+def read_text(path: str) -> str:
+    """Of a file that has been compiled as it stands."""
+    data = Path(path).read_bytes()[:MAX_FILE_BYTES]
+    return plain_lines(data.decode(errors="replace").replace("\0", ""))
+
+
+def is_binary(path: str) -> bool:
+    """Whether it is a program or a library. A pipe is not opened, as it can be read only once."""
+    if path.endswith((".cu", *CPP_SUFFIXES)) or not os.path.isfile(path):
+        return False
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return file.read(4) == b"\x7fELF"
+    return False
 
 
 def _read(name: str) -> Decoded:

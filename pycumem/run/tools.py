@@ -9,6 +9,7 @@ import re
 import shutil
 import signal
 import subprocess
+import tempfile
 import threading
 from pathlib import Path
 
@@ -32,6 +33,9 @@ class Tools:
     @classmethod
     def find(cls) -> Tools:
         nvcc = _toolkit.nvcc()
+        if nvcc and _is_ours(nvcc):
+            found = (shutil.which("nvcc", path=folder) for folder in os.get_exec_path())
+            nvcc = next((path for path in found if path and not _is_ours(path)), None)
         names = [os.environ.get("NVCC_CCBIN"), "g++", os.environ.get("CXX"), "c++", "clang++"]
         compiler = next(filter(None, map(shutil.which, filter(None, names))), None)
         if nvcc and compiler:
@@ -43,6 +47,12 @@ class Tools:
             needs.append(f"run needs a C++ compiler, and g++ was not found: {INSTALL_HOST_TOOLS}.")
         raise BuildError("\n".join(needs))
 
+    def library(self, pattern: str) -> Path | None:
+        """One of NVIDIA's that came with this nvcc, in a toolkit, a wheel or a package."""
+        root = Path(self.nvcc).resolve().parents[1]
+        folders = ("lib64", "lib", "targets/*/lib", "lib/*-linux-gnu", "../cuda_runtime/lib")
+        return next((path for folder in folders for path in root.glob(f"{folder}/{pattern}")), None)
+
     def runtime_version(self) -> int:
         """As CUDART_VERSION gives it."""
         release = re.search(r"release (\d+)\.(\d+)", call([self.nvcc, "--version"]).stdout)
@@ -53,6 +63,11 @@ class Tools:
                 f"{_toolkit.INSTALL_COMPILER}."
             )
         return 1000 * int(release[1]) + 10 * int(release[2])
+
+
+def _is_ours(nvcc: str) -> bool:
+    """A project that insists on the name nvcc gets a link to pycumem-nvcc, early in the PATH."""
+    return Path(nvcc).resolve().name == "pycumem-nvcc"
 
 
 def binutil(name: str) -> str:
@@ -94,6 +109,31 @@ def call(
                 os.killpg(tool.pid, signal.SIGKILL)
             raise
     return subprocess.CompletedProcess(command, tool.returncode, output)
+
+
+def checked_call(command: list[str], folder: Path | None = None) -> str:
+    """For a step that no mistake in the user's code should make fail."""
+    done = call(command, folder)
+    if done.returncode:
+        raise BuildError(f"{os.path.basename(command[0])} failed: {done.stdout.strip()}")
+    return done.stdout
+
+
+def symbols(path: Path, *which: str) -> dict[str, str]:
+    """nm's letter for each. Of an archive's, a definition counts before a use, which is a U."""
+    listing = call([binutil("nm"), "--portability", *which, str(path.absolute())]).stdout
+    found = re.findall(r"^(\w+)(?:@\S+)? (\w)\b", listing, re.M)
+    return dict(sorted(found, key=lambda symbol: symbol[1] != "U"))
+
+
+def section(path: Path, name: str) -> bytes:
+    """The bytes of an ELF file's section. Empty if it has none of that name, or is no ELF file."""
+    if f" {name} " not in call([binutil("objdump"), "-h", str(path.absolute())]).stdout:
+        return b""  # objcopy would take long to say so of a large library
+    with tempfile.TemporaryDirectory(prefix="pycumem") as scratch:
+        options = [f"--dump-section={name}=section", f"--only-section={name}", "--strip-all"]
+        checked_call([binutil("objcopy"), *options, str(path.absolute()), "rest"], Path(scratch))
+        return Path(scratch, "section").read_bytes()
 
 
 def _wait(tool: subprocess.Popen[str], abandoned: threading.Event) -> str:

@@ -3,7 +3,9 @@
 
 #include <errno.h>
 #include <execinfo.h>
+#include <link.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 enum { MAX_FRAMES = 96 }; /* unoptimised Thrust is some forty deep */
 
@@ -31,6 +33,11 @@ static bool add_source(Lines *lines, size_t *at) {
     return VEC_PUSH(&lines->sources, source);
 }
 
+static bool add_module(Lines *lines, size_t *at) {
+    LinesModule module = {.path = next_field(lines, at), .first_call = lines->calls.count};
+    return VEC_PUSH(&lines->modules, module);
+}
+
 static bool add_call(Lines *lines, size_t *at) {
     CallSite call = {.return_address = strtoull(next_field(lines, at), NULL, 10)};
     call.site.file = next_field(lines, at);
@@ -38,7 +45,9 @@ static bool add_call(Lines *lines, size_t *at) {
     call.name = next_field(lines, at);
     call.role = (CallRole)*next_field(lines, at);
     call.first_spelling = lines->spellings.count;
-    return VEC_PUSH(&lines->calls, call);
+    if (!VEC_PUSH(&lines->calls, call)) return false;
+    lines->modules.items[lines->modules.count - 1].call_count++;
+    return true;
 }
 
 static bool add_argument(Lines *lines, size_t *at) {
@@ -64,7 +73,9 @@ bool lines_load(Lines *lines, const char *path, Error *error) {
             lines->target = (int)strtol(next_field(lines, &at), NULL, 10);
         else if (!strcmp(tag, "source"))
             has_room = add_source(lines, &at);
-        else if (!strcmp(tag, "call"))
+        else if (!strcmp(tag, "module"))
+            has_room = add_module(lines, &at);
+        else if (!strcmp(tag, "call") && lines->modules.count)
             has_room = add_call(lines, &at);
         else if (!strcmp(tag, "argument") && lines->calls.count)
             has_room = add_argument(lines, &at);
@@ -77,8 +88,48 @@ bool lines_load(Lines *lines, const char *path, Error *error) {
 void lines_free(Lines *lines) {
     text_free(&lines->fields);
     VEC_FREE(&lines->sources);
+    VEC_FREE(&lines->modules);
     VEC_FREE(&lines->calls);
     VEC_FREE(&lines->spellings);
+}
+
+/* The loader has no name for the program itself. */
+static bool is_same_file(const char *path, const char *other) {
+    struct stat a, b;
+    if (!*path || !*other) return *path == *other;
+    return !stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* For dl_iterate_phdr, which stops at the first 1. */
+static int locate_if_same(struct dl_phdr_info *loaded, size_t size, void *context) {
+    (void)size;
+    LinesModule *module = context;
+    if (!is_same_file(module->path, loaded->dlpi_name)) return 0;
+    module->bias = loaded->dlpi_addr;
+    for (size_t i = 0; i < loaded->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &loaded->dlpi_phdr[i];
+        if (segment->p_type != PT_LOAD) continue;
+        if (!module->end) module->start = module->bias + segment->p_vaddr;
+        module->end = module->bias + segment->p_vaddr + segment->p_memsz;
+    }
+    return 1;
+}
+
+bool lines_locate(Lines *lines) {
+    bool has_found = false;
+    VEC_EACH(module, &lines->modules) {
+        if (module->end || !dl_iterate_phdr(locate_if_same, module)) continue;
+        for (size_t i = 0; i < module->call_count; i++)
+            lines->calls.items[module->first_call + i].return_address += module->bias;
+        has_found = true;
+    }
+    return has_found;
+}
+
+const LinesModule *lines_module(const Lines *lines, uintptr_t instruction) {
+    VEC_EACH(module, &lines->modules)
+        if (module->start <= instruction && instruction < module->end) return module;
+    return NULL;
 }
 
 static int compare_return(const void *key, const void *item) {
@@ -91,8 +142,10 @@ Callers lines_callers(const Lines *lines) {
     void *frames[MAX_FRAMES];
     int depth = lines->calls.count ? backtrace(frames, MAX_FRAMES) : 0;
     for (int i = 0; i < depth && callers.count < LINES_MAX_CALLERS; i++) {
-        const CallSite *call = bsearch(frames[i], lines->calls.items, lines->calls.count,
-                                       sizeof *call, compare_return);
+        const LinesModule *module = lines_module(lines, (uintptr_t)frames[i]);
+        if (!module) continue;
+        const CallSite *call = bsearch(frames[i], lines->calls.items + module->first_call,
+                                       module->call_count, sizeof *call, compare_return);
         if (call) callers.items[callers.count++] = call;
     }
     return callers;

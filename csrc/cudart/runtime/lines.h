@@ -6,7 +6,8 @@
  *   "runtime" version
  *   "target"  capability
  *   "source"  name text
- *   "call"    return-address file line name role      (by rising address)
+ *   "module"  path                                    (of a library; empty for the program)
+ *   "call"    return-address file line name role      (in the last module, by rising address)
  *   "argument" provenance name                        (each of the launch that the last call is)
  */
 #ifndef CUDART_RUNTIME_LINES_H
@@ -25,12 +26,20 @@ typedef enum {
 } CallRole;
 
 typedef struct {
-    uintptr_t return_address;
+    uintptr_t return_address; /* in its module's file, and in memory once that is located */
     Site site;
     const char *name; /* of the variable that takes the result; may be empty */
     CallRole role;
     size_t first_spelling, spelling_count; /* of its arguments, if it is a launch */
 } CallSite;
+
+/* The program's file, or a shared library of the user's. */
+typedef struct {
+    const char *path;
+    size_t first_call, call_count;
+    uintptr_t bias;       /* what the loader added to the addresses in its file */
+    uintptr_t start, end; /* in memory; both 0 until it is located */
+} LinesModule;
 
 /* A zeroed Lines is empty. */
 typedef struct {
@@ -39,6 +48,7 @@ typedef struct {
     int runtime_version; /* of the headers: 13000 for CUDA 13.0 */
     int target;          /* the compute capability that it was built for: 80 for 8.0 */
     VEC(ProgramSource) sources;
+    VEC(LinesModule) modules;
     VEC(CallSite) calls;
     VEC(LaunchSpelling) spellings;
 } Lines;
@@ -51,6 +61,12 @@ typedef struct {
 
 bool lines_load(Lines *lines, const char *path, Error *error);
 void lines_free(Lines *lines);
+
+/* Finds where the modules lie that have been loaded since the last time. True if there are any. */
+bool lines_locate(Lines *lines);
+
+/* The module that holds this instruction, or NULL if it is not the user's. */
+const LinesModule *lines_module(const Lines *lines, uintptr_t instruction);
 
 Callers lines_callers(const Lines *lines); /* of this thread, now */
 

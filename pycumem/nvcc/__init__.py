@@ -1,0 +1,1 @@
+"""pycumem-nvcc, which takes nvcc's place in a project's own build."""
