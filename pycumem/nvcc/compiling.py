@@ -20,12 +20,13 @@ LEFT_OUT = {
     *_targets.LONG_NAMES, "-lineinfo", "-dlto", "-lto", "-gen-opt-lto", "-Xfatbin",
     "-compress-mode", "-shared", "-l", "-L", "-Xlinker", "-Xnvlink",
 }  # fmt: skip
+BINARY = re.compile(r"\.(o|obj|a|so[.\d]*)$")
 RULE_WORD = re.compile(r"(?:\\[ #]|[^\s\\]|\\(?!\n))+")
 
 
 def is_source(job: Job, path: str) -> bool:
-    """As for nvcc, -x makes every input one."""
-    return path.endswith(SUFFIXES) or bool(job.value("-x"))
+    """With -x, it may have any name."""
+    return path.endswith(SUFFIXES) or bool(job.value("-x") and not BINARY.search(path))
 
 
 def compile_file(job: Job, source: str, output: Path) -> None:

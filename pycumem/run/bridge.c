@@ -22,15 +22,6 @@ typedef struct {
 extern const Definition pycumem_definitions[];
 extern const char *const pycumem_importers[]; /* the real paths of libraries */
 
-/* What the program starts, such as a shell, is not to have the stand-in loaded into it. */
-__attribute__((constructor)) static void restore_preload(void) {
-    const char *usual = getenv("PYCUMEM_RUN_USUAL_PRELOAD");
-    if (usual)
-        setenv("LD_PRELOAD", usual, 1);
-    else
-        unsetenv("LD_PRELOAD");
-}
-
 void *pycumem_bridge_find(const char *name) {
     for (const Definition *definition = pycumem_definitions; definition->name; definition++)
         if (!strcmp(definition->name, name)) return definition->function;
@@ -82,7 +73,17 @@ static int rebind_if_users(struct dl_phdr_info *module, size_t size, void *conte
     return 0;
 }
 
-/* In the modules that are loaded by now. */
+/* In the modules that are loaded by now. Each starter calls it, as it may run before the bridge. */
 void pycumem_bridge_bind(void) {
     dl_iterate_phdr(rebind_if_users, NULL);
+}
+
+/* What the program starts, such as a shell, is not to have the stand-in loaded into it. */
+__attribute__((constructor)) static void start(void) {
+    const char *usual = getenv("PYCUMEM_RUN_USUAL_PRELOAD");
+    if (usual)
+        setenv("LD_PRELOAD", usual, 1);
+    else
+        unsetenv("LD_PRELOAD");
+    pycumem_bridge_bind();
 }

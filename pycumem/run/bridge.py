@@ -1,4 +1,4 @@
-"""Builds the bridge, for calls that another linker has bound to NVIDIA's libraries. See bridge.c."""
+"""Builds the bridge, for calls that another linker bound to NVIDIA's libraries. See bridge.c."""
 
 from __future__ import annotations
 

@@ -18,15 +18,16 @@ from pathlib import Path
 
 from pycumem._targets import NEWEST
 from pycumem.run import bridge, cache, lines, starter
+from pycumem.run.libraries import NVIDIA_LIBRARY
 from pycumem.run.program import Program
 from pycumem.run.result import BuildError
 from pycumem.run.sources import Project, Source, is_users_file, read_text
 from pycumem.run.starter import Stamp
-from pycumem.run.tools import STAND_IN, Tools, binutil, call, symbols
+from pycumem.run.tools import STAND_IN, Tools, binutil, call, section, symbols
 
 REBUILD = """{name} was not built by pycumem-nvcc, so it cannot be checked. Clean the project, then:
     make NVCC=pycumem-nvcc
-    cmake -B checked -DCMAKE_CUDA_COMPILER={nvcc} && cmake --build checked
+    cmake -B checked -DCMAKE_CUDA_COMPILER={nvcc} -DCMAKE_CXX_FLAGS=-g
 Or name its source files to `pycumem run`."""
 NEEDED = re.compile(r"^\t(\S+) => (not found|.*(?= \(0x))", re.M)
 
@@ -41,7 +42,7 @@ def ready(paths: Sequence[str], name: str) -> Iterator[Program]:
     stamps = {other: starter.stamps(other) for other in (path, *needed.values(), *plugins)}
     stamps = {other: found for other, found in stamps.items() if found or other == path}
     unbuilt = [other for other in plugins if other not in stamps]
-    if unbuilt or not any(stamps.values()):
+    if unbuilt or not (any(stamps.values()) or _only_calls_cuda(path, needed)):
         nvcc = shutil.which("pycumem-nvcc") or "pycumem-nvcc"
         raise BuildError(REBUILD.format(name=[*unbuilt, path][0].name, nvcc=nvcc), "unsupported")
     sanitizers = [str(library) for soname, library in needed.items() if "libasan" in soname]
@@ -58,6 +59,13 @@ def _needed(program: Path) -> dict[str, Path]:
     """The shared libraries that it loads, by soname. One that is not found is a bare name."""
     listing = NEEDED.findall(call([binutil("ldd"), str(program)]).stdout)
     return {soname: Path(soname if path == "not found" else path) for soname, path in listing}
+
+
+def _only_calls_cuda(program: Path, needed: dict[str, Path]) -> bool:
+    """Such a program has no kernels, so its build may have had no use for nvcc at all."""
+    own = [path for path in needed.values() if not NVIDIA_LIBRARY.fullmatch(str(path))]
+    calls = any(name.startswith("cuda") for name in symbols(program, "-D", "--undefined-only"))
+    return calls and not any(section(path, ".nvFatBinSegment") for path in (program, *own))
 
 
 def _toolkit_folders(needed: dict[str, Path], tools: Tools) -> set[Path]:
@@ -89,8 +97,8 @@ def _prepare(
         unplaced += callers
     here = os.path.join(os.getcwd(), "")
     texts = {path.removeprefix(here): text for path, text in texts.items()}
-    version = max(stamp.runtime for stamp in every)
-    capability = max(stamp.capability for stamp in every) or NEWEST
+    version = max((stamp.runtime for stamp in every), default=0) or tools.runtime_version()
+    capability = max((stamp.capability for stamp in every), default=0) or NEWEST
     table = lines.table(binaries, _project(texts), Path(here), version, capability)
     (folder / "lines").write_bytes(table)
     (folder / "sources").write_text(json.dumps(texts))
@@ -126,9 +134,10 @@ def _project(texts: dict[str, str]) -> Project:
 def _note_unplaced(functions: list[str]) -> str:
     if not functions:
         return ""
-    names = list(dict.fromkeys(function.partition("(")[0] for function in functions))
-    listed = ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if names[3:] else "")
+    names = dict.fromkeys(function.partition("(")[0] for function in functions)
+    known = [name for name in names if not re.match(r"\?|_*cuda", name)]  # not so if it is stripped
+    where = f", as in {'main' if 'main' in known else known[0]}," if known else ""
     return (
-        f"note: the CUDA calls in {listed} are checked, but have no lines, and their buffers no "
-        "names. Compile that code with -g, and do not strip it."
+        f"note: some CUDA calls{where} are checked but have no lines, and their buffers no names. "
+        "Compile the host's files with -g, and do not strip the program."
     )

@@ -16,8 +16,9 @@ NAME = r"(?<![\w.])[A-Za-z_]\w*(?:(?:\.|->)\w+|\[[^\][]*\])*"
 CASTS = r"(?:\s|\([\w\s:<>]+\*[\s*]*\)|\w+_cast\s*<[^()]*>|\()*"
 FIRST_ARGUMENT = re.compile(rf"{ALLOCATOR}\w*\s*(?:<[^()]*>)?\s*\({CASTS}(&?)[\s(]*({NAME})")
 MACRO_ARGUMENT = re.compile(rf"\b[A-Z][A-Z_0-9]+\s*\({CASTS}(&?)\s*({NAME})")
+STATUS = r"(?:err|status|ret|res|rc|code)(?:or|ult)?\b"
 RECEIVERS = [
-    re.compile(rf"(?!(?:err|status|ret|res|rc|code)(?:or|ult)?\b)({NAME})\s*=[^=;]*?[({{]"),
+    re.compile(rf"(?!{STATUS})({NAME})\s*=(?:[^=;]*?[({{]|\s*new\b)"),
     re.compile(r"(?:(?<!return)(?<!else)(?<=[\w>])\s+|(?<=[)}]),\s*|(?<=\)) *: *)(\w+)\s*[({]"),
     re.compile(rf"[(,]{CASTS}&\s*({NAME})"),
 ]

@@ -128,7 +128,7 @@ class Linker:
         taken = {item.name for items, _ in self.units for item in items if not item.is_private}
         for number, (items, in_archive) in enumerate(self.units):
             private = {item.name for item in items if item.is_private}
-            for item in _renamed(items, private & taken, f"${number}"):
+            for item in _renamed(items, private & taken, f"$unit{number}"):
                 self._resolve(item, in_archive)
             taken |= private
         uses = self._reachable()

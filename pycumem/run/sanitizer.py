@@ -128,7 +128,7 @@ class Report:
         if self.error.startswith("stack-use-after"):
             home = "function had returned" if self.error.endswith("return") else "scope had ended"
             hint = "Declare it where it outlives the pointer, or put it on the heap."
-            return "use-after-free", f"{did} of the local {what} after its {home}.", hint
+            return "use-after-free", f"{did} of {what} after its {home}.", hint
         hint = "Check the index, and that the size was given in bytes and not in elements."
         if not memory:
             return "out-of-bounds", f"{did} outside its buffer ({self.error}).", hint
