@@ -29,6 +29,8 @@ REBUILD = """{name} was not built by pycumem-nvcc, so it cannot be checked. Clea
     make NVCC=pycumem-nvcc
     cmake -B checked -DCMAKE_CUDA_COMPILER={nvcc} -DCMAKE_CXX_FLAGS=-g
 Or name its source files to `pycumem run`."""
+# Files with lines that no user wrote: nvcc's own, and those of the C and C++ libraries' static parts.
+MADE = re.compile(r"\.cudafe1\.|/tmpxft_|\.S$|/(csu|sysdeps|libgcc|libstdc\+\+-v3|libsanitizer)/")
 NEEDED = re.compile(r"^\t(\S+) => (not found|.*(?= \(0x))", re.M)
 
 
@@ -91,9 +93,8 @@ def _prepare(
     known, unplaced = set(map(os.path.normpath, texts)), []
     for binary in binaries:
         files, callers = lines.survey(binary)
-        texts |= {
-            path: _text_at_build(path, binary) for path in files - known if is_users_file(path)
-        }
+        others = (path for path in files - known if is_users_file(path) and not MADE.search(path))
+        texts |= {path: _text_at_build(path, binary) for path in others}
         unplaced += callers
     here = os.path.join(os.getcwd(), "")
     texts = {path.removeprefix(here): text for path, text in texts.items()}

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -34,13 +35,14 @@ def test_several_files_share_device_code_and_keep_their_own_lines(run, write):
     write(
         "../lib.cu",
         "#include <lib.h>\n__constant__ int step;\n"
-        "__device__ int next(int *p) { return step + p[step]; }\n",
+        "__device__ int next(int *p) { return step + p[step]; }\nstatic __device__ int own;\n",
     )
     write("plain.c", "int twice(int new) { return 2 * new; }\n")
     write(
         "./main.cpp",
         """#include <stdio.h>
         #include "lib.h"
+        static __device__ int own;
         __global__ void show(int *p) { printf("%d\\n", next(p)); }
         int main() {
             int *p, four = twice(2);
@@ -56,6 +58,22 @@ def test_several_files_share_device_code_and_keep_their_own_lines(run, write):
     assert [(f["kind"], f["file"], f["line"]) for f in done.findings] == [
         ("out-of-bounds", "../lib.cu", 3)
     ]
+
+
+def test_cpp_beside_cuda_is_the_hosts_and_a_library_is_linked(run, write):
+    write("own/three.c", "int three(void) { return 3; }")
+    subprocess.run(["gcc", "-shared", "own/three.c", "-o", "own/libthree.so"], check=True)
+    part = """#include <cuda_runtime.h>
+    #ifdef __CUDACC__
+    #error this is for the host's compiler
+    #endif
+    extern "C" int three();
+    static unsigned umin(unsigned a, unsigned b) { return a < b ? a : b; }
+    int smaller(int a) { int *kept; cudaMalloc(&kept, 4); return umin(a, three()); }"""
+    main = "int smaller(int);\nint main() { return smaller(7); }"
+    done = run(write("main.cu", main), write("part.cpp", part), "-Lown", "-l", "three", "-lcudart")
+    assert (done.exit_status, done.found) == (3, [("leak", 7)]), done.report
+    assert (done.findings[0]["file"], done.findings[0]["buffer"]) == ("part.cpp", "kept")
 
 
 def test_a_file_from_windows_and_a_forum_in_an_awkward_place(run, write):
@@ -142,21 +160,16 @@ def test_an_old_post_gets_what_cuda_has_removed(run, write):
         ("\n#include\nint main() {}", "build-error", ["bad.cu:2: this #include names no header"]),
         ('#include "book.h"', "build-error", ["bad.cu:1: book.h was not found"]),
         (b"\x7fELF\2\1\1\0\0\0\xff", "build-error", ["bad.cu:1: this has a NUL byte"]),
-        ("\n#include <cufft_old.h>", "unsupported", ["bad.cu:2: cufft_old.h is part of cuFFT"]),
+        ("\n#include <cufft_old.h>", "build-error", ["bad.cu:2: cufft_old.h is part of a library"]),
         (
             "void elsewhere(int);\nint main() { elsewhere(1); }",
             "build-error",
             ["bad.cu:1: elsewhere(int) is declared, but no file here defines it"],
         ),
         (
-            'extern "C" int cublasCreate_v2(void *);\nint main() {\n  cublasCreate_v2(0);\n'
-            "  cudaGraphLaunch(0, 0);\n  cudaIpcCloseMemHandle(0);\n}",
-            "unsupported",
-            [
-                "does not support cuBLAS: cublasCreate.",
-                "bad.cu:4: pycumem does not support graphs: cudaGraphLaunch.",
-                "cudaIpcCloseMemHandle.",
-            ],
+            "extern __device__ int away;\n__global__ void k() { away++; }\nint main() {}",
+            "build-error",
+            ["away is declared, but no file here defines it"],
         ),
     ],
     ids=lambda value: value[0][-24:] if isinstance(value, list) else "",
