@@ -31,7 +31,34 @@ static bool is_plain_text(const char *bytes, size_t size) {
     return true;
 }
 
-/* What nvcc compiled by itself may have no PTX that can be read. That matters only if it is used. */
+/* The N of a -maxrregcount among the options for ptxas that an image's header holds, or 0. */
+static unsigned long register_limit(const char *header, size_t size) {
+    static const char option[] = "-maxrregcount";
+    const char *found = memmem(header, size, option, strlen(option));
+    return found ? strtoul(found + sizeof option, NULL, 10) : 0;
+}
+
+/* Whoever compiles the PTX from here on gets no options, so the limit goes into the head of each
+ * kernel that has no bounds of its own. */
+static AppProgram *add_with_register_limit(const char *ptx, unsigned long limit) {
+    Text limited = {0};
+    for (const char *head, *body; (head = strstr(ptx, ".entry ")); ptx = body) {
+        body = head + strcspn(head, ";{");
+        size_t length = (size_t)(body - head);
+        text_append(&limited, ptx, (size_t)(body - ptx));
+        if (*body == '{' && !memmem(head, length, ".maxn", 5) && !memmem(head, length, ".reqn", 5))
+            text_format(&limited, ".maxnreg %lu\n", limit);
+    }
+    text_add(&limited, ptx);
+    size_t length = limited.length;
+    const char *kept = limited.failed ? NULL : arena_string(&APP->arena, limited.data, length);
+    text_free(&limited);
+    if (kept) return app_add_program(APP, kept, length);
+    error_no_memory(&APP->error);
+    return NULL;
+}
+
+/* What nvcc compiled by itself may have no PTX that can be read, which matters once it is used. */
 static AppProgram *add_program(const Wrapper *wrapper) {
     if (wrapper->magic != WRAPPER_MAGIC) {
         error_set(&APP->error, ERROR_UNSUPPORTED, "this nvcc's output is of a new form");
@@ -41,9 +68,11 @@ static AppProgram *add_program(const Wrapper *wrapper) {
     for (const char *end = at + wrapper->binary->bytes; at < end;) {
         Image image;
         memcpy(&image, at, sizeof image);
+        unsigned long limit = register_limit(at, image.header_bytes);
         at += image.header_bytes;
         if (image.kind == IMAGE_PTX && is_plain_text(at, image.bytes))
-            return app_add_program(APP, at, strnlen(at, image.bytes));
+            return limit ? add_with_register_limit(at, limit)
+                         : app_add_program(APP, at, strnlen(at, image.bytes));
         at += image.bytes;
     }
     return app_add_program(APP, NULL, 0);

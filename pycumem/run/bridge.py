@@ -17,9 +17,9 @@ PERHAPS_NVIDIAS = re.compile(r"_*(cu|nv|npp|nccl)")
 def build(modules: Sequence[Path], tools: Tools, target: Path) -> None:
     """`modules` are the program, and then every library that it loads."""
     nvidias = [str(path) for path in modules if libraries.NVIDIA_LIBRARY.fullmatch(str(path))]
-    imports = {path: _imports(path) for path in modules if str(path) not in nvidias}
-    names = sorted(set(starter.runtime_calls(tools)).union(*imports.values()))
-    importers = [path.resolve() for path in modules[1:] if imports.get(path)]
+    wanted = imports(modules)
+    names = sorted(set(starter.runtime_calls(tools)).union(*wanted.values()))
+    importers = [path.resolve() for path in modules[1:] if wanted.get(path)]
     with tempfile.TemporaryDirectory(prefix="pycumem") as scratch:
         folder = Path(scratch)
         (folder / "wanted.s").write_text("".join(f".globl {name}\n" for name in names))
@@ -33,8 +33,13 @@ def build(modules: Sequence[Path], tools: Tools, target: Path) -> None:
         )
 
 
-def _imports(module: Path) -> list[str]:
-    return list(filter(PERHAPS_NVIDIAS.match, symbols(module, "--dynamic", "--undefined-only")))
+def imports(modules: Sequence[Path]) -> dict[Path, set[str]]:
+    """What each module that is not NVIDIA's may take from one that is."""
+    return {
+        path: set(filter(PERHAPS_NVIDIAS.match, symbols(path, "--dynamic", "--undefined-only")))
+        for path in modules
+        if not libraries.NVIDIA_LIBRARY.fullmatch(str(path))
+    }
 
 
 def _tables(names: list[str], importers: list[Path]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from pycumem.run.tools import binutil, call
 
 # A call, its target if that is known, and the address of the next instruction.
 CALL = re.compile(r"^ *([0-9a-f]+):\s+(?:call|bl)\w*\s[^<\n]*(?:<(.+)>)?.*\n *([0-9a-f]+):", re.M)
+RUNTIME_USE = re.compile(r"^ +[0-9a-f]+:.*<(_*cuda[A-Z]\w*)(?:@[^>]*)?>$", re.M)
 FRAME = re.compile(r"(.*)\n(.*):([1-9]\d*)(?: \(discr.*)?\n")
 # The build's folder, which the compiler puts before relative names.
 SCRATCH = re.compile(r"^.*?/pycumem\w{8}/")
@@ -26,6 +27,14 @@ class Place(NamedTuple):
     file: str
     line: int
     function: str
+
+
+class Survey(NamedTuple):
+    """What a binary's own code says of it."""
+
+    files: set[str]  # that have calls in it
+    unplaced: list[str]  # the functions that call CUDA and have no lines
+    imports: set[str]  # the runtime's calls that it uses
 
 
 def stacks(binary: Path, addresses: Sequence[int]) -> list[list[Place]]:
@@ -54,18 +63,21 @@ def places(binary: Path, addresses: Sequence[int], own: Iterable[str]) -> list[P
     return list(map(innermost, stacks(binary, addresses)))
 
 
-def _calls(program: Path) -> Iterator[tuple[int, int, str]]:
+def _listing(binary: Path) -> str:
+    return call([binutil("objdump"), "-d", "--no-show-raw-insn", str(binary)]).stdout
+
+
+def _calls(listing: str) -> Iterator[tuple[int, int, str]]:
     """Each call's address, the address that it returns to, and what it calls."""
-    listing = call([binutil("objdump"), "-d", "--no-show-raw-insn", str(program)]).stdout
     at = 0
     while match := CALL.search(listing, at):
         yield int(match[1], 16), int(match[3], 16), match[2] or ""
         at = listing.rfind("\n", 0, match.start(3))
 
 
-def survey(binary: Path) -> tuple[set[str], list[str]]:
-    """The files that have calls in it, and the functions that call CUDA but have no lines."""
-    calls = sorted(_calls(binary))
+def survey(binary: Path) -> Survey:
+    listing = _listing(binary)
+    calls = sorted(_calls(listing))
     found = stacks(binary, [address for address, _, _ in calls])
     files = {os.path.normpath(place.file) for stack in found for place in stack}
     unplaced = (
@@ -74,7 +86,7 @@ def survey(binary: Path) -> tuple[set[str], list[str]]:
         if not stack and re.match(r"cuda[A-Z]", target)
     )
     answer = call([binutil("addr2line"), "-fC", "-e", str(binary)], stdin="".join(unplaced)).stdout
-    return files, answer.splitlines()[::2]
+    return Survey(files, answer.splitlines()[::2], set(RUNTIME_USE.findall(listing)))
 
 
 def table(
@@ -93,6 +105,11 @@ def table(
     return data
 
 
+def imports(calls: Iterable[str]) -> bytes:
+    """More of a table, for a program whose objects define all the runtime's calls, used or not."""
+    return _encoded(field for name in sorted(calls) for field in ("import", name))
+
+
 def _encoded(fields: Iterable[object]) -> bytes:
     return "".join(f"{field}\0" for field in fields).encode(errors="replace")
 
@@ -100,7 +117,7 @@ def _encoded(fields: Iterable[object]) -> bytes:
 def _call_fields(
     binary: Path, code: dict[str, list[str]], reader: spelling.Reader
 ) -> Iterator[object]:
-    calls = sorted(_calls(binary))
+    calls = sorted(_calls(_listing(binary)))
     seen: collections.Counter[tuple[Place, str]] = collections.Counter()
     found = places(binary, [address for address, _, _ in calls], code)
     for (_, returns_to, target), place in zip(calls, found, strict=False):

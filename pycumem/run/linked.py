@@ -29,7 +29,7 @@ REBUILD = """{name} was not built by pycumem-nvcc, so it cannot be checked. Clea
     make NVCC=pycumem-nvcc
     cmake -B checked -DCMAKE_CUDA_COMPILER={nvcc} -DCMAKE_CXX_FLAGS=-g
 Or name its source files to `pycumem run`."""
-# Files with lines that no user wrote: nvcc's own, and those of the C and C++ libraries' static parts.
+# Files with lines that no user wrote: nvcc's own, and the static parts of the system's libraries.
 MADE = re.compile(r"\.cudafe1\.|/tmpxft_|\.S$|/(csu|sysdeps|libgcc|libstdc\+\+-v3|libsanitizer)/")
 NEEDED = re.compile(r"^\t(\S+) => (not found|.*(?= \(0x))", re.M)
 
@@ -89,22 +89,30 @@ def _prepare(
     binaries, every = list(stamps), [stamp for found in stamps.values() for stamp in found]
     for binary in binaries:
         _refuse_static_runtime(binary)
-    texts = {path: text for stamp in every for path, text in stamp.sources.items()}
-    known, unplaced = set(map(os.path.normpath, texts)), []
-    for binary in binaries:
-        files, callers = lines.survey(binary)
-        others = (path for path in files - known if is_users_file(path) and not MADE.search(path))
-        texts |= {path: _text_at_build(path, binary) for path in others}
-        unplaced += callers
+    surveys = {binary: lines.survey(binary) for binary in binaries}
     here = os.path.join(os.getcwd(), "")
-    texts = {path.removeprefix(here): text for path, text in texts.items()}
+    texts = {path.removeprefix(here): text for path, text in _sources(every, surveys).items()}
     version = max((stamp.runtime for stamp in every), default=0) or tools.runtime_version()
     capability = max((stamp.capability for stamp in every), default=0) or NEWEST
     table = lines.table(binaries, _project(texts), Path(here), version, capability)
-    (folder / "lines").write_bytes(table)
+    others = [path for path in needed if path not in stamps]
+    used = [*(survey.imports for survey in surveys.values()), *bridge.imports(others).values()]
+    (folder / "lines").write_bytes(table + lines.imports(set().union(*used)))
     (folder / "sources").write_text(json.dumps(texts))
+    unplaced = [function for survey in surveys.values() for function in survey.unplaced]
     (folder / "warnings").write_text(_note_unplaced(unplaced), encoding="utf-8")
-    bridge.build([*binaries, *(path for path in needed if path not in stamps)], tools, folder)
+    bridge.build([*binaries, *others], tools, folder)
+
+
+def _sources(stamps: list[Stamp], surveys: dict[Path, lines.Survey]) -> dict[str, str]:
+    """Those that pycumem-nvcc has kept, and those that another compiler has only named."""
+    texts = {path: text for stamp in stamps for path, text in stamp.sources.items()}
+    known = set(map(os.path.normpath, texts))
+    for binary, survey in surveys.items():
+        for path in sorted(survey.files - known):
+            if is_users_file(path) and not MADE.search(path):
+                texts[path] = _text_at_build(path, binary)
+    return texts
 
 
 def _refuse_static_runtime(binary: Path) -> None:

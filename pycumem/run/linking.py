@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from pycumem.run import libraries, ptx_link
 from pycumem.run.result import BuildError
@@ -20,6 +21,7 @@ PROVIDED = re.compile(r"vprintf|malloc|free|__assertfail|_*cuda[A-Z_]\w*|__cuda\
 # A fat binary and each image in it, as csrc/cudart/nvcc.c reads them.
 FAT_BINARY, IMAGE = struct.Struct("<IHHQ"), struct.Struct("<HHIQ")
 FAT_MAGIC, WRAPPER_MAGIC, IMAGE_PTX = 0xBA55ED50, 0x466243B1, 1
+REGISTER_LIMIT = re.compile(rb"-maxrregcount[= ](\d+)")
 REGISTRATION = f"""
 __asm__(".section .rodata; .balign 8; linked_code: .incbin \\"linked.fatbin\\"\\n"
         ".section {STAMPS},\\"\\",%progbits; .incbin \\"linked.stamps\\"; .text");
@@ -32,6 +34,12 @@ static void *program(void) {{
     return registered ? registered : (registered = __cudaRegisterFatBinary(&wrapper));
 }}
 """
+
+
+class Image(NamedTuple):
+    kind: int
+    header: bytes  # with the options for ptxas in it
+    code: bytes
 
 
 class DeviceLinkError(BuildError):
@@ -88,29 +96,37 @@ def link_device(inputs: Sequence[Path], tools: Tools, folder: Path) -> list[Path
     """The object that holds the inputs' device code as one module; or none, if none needs it."""
     hooks = {path: _hooks(path) for path in dict.fromkeys(path.resolve() for path in inputs)}
     done = {name for found in hooks.values() for name, kind in found.items() if kind != "U"}
-    wanted = {path: found.keys() - done for path, found in hooks.items()}
-    units: list[ptx_link.Unit] = []
+    wanted = {path: found.keys() - done for path, found in hooks.items() if found.keys() - done}
+    if not wanted:
+        return []
+    images: list[tuple[Image, bool]] = []
     stamps = b""  # of archives, since the host's link takes no member that has only device code
-    for path in filter(wanted.get, wanted):
+    for path in sorted(wanted, key=lambda path: path.suffix == ".a"):
         is_archive = path.suffix == ".a"
         whole = _members(path, tools, folder) if is_archive else path
-        units += (ptx_link.Unit(ptx, is_archive) for ptx in _ptx_in(whole, path.name))
+        images += ((image, is_archive) for image in _ptx_images(whole, path.name))
         stamps += section(whole, STAMPS) if is_archive else b""
-    if not units:
-        return []
-    linked = ptx_link.link(sorted(units, key=lambda unit: unit.in_archive))
-    undefined = sorted(name for name in linked.undefined if not PROVIDED.fullmatch(name))
-    if undefined or linked.repeated:
-        raise DeviceLinkError(undefined, linked.repeated)
-    (folder / "linked.fatbin").write_bytes(_fat_binary(linked.ptx))
-    (folder / "linked.stamps").write_bytes(stamps)
     definitions = [
         f"__attribute__((weak)) void {name}(void (*add)(void *)) {{ add(program()); }}\n"
         for name in sorted(set().union(*wanted.values()))
     ]
+    (folder / "linked.fatbin").write_bytes(_joined(images))
+    (folder / "linked.stamps").write_bytes(stamps)
     (folder / "linked.c").write_text(REGISTRATION + "".join(definitions))
     checked_call([tools.compiler, "-x", "c", "-c", "-fPIC", "linked.c"], folder)
     return [folder / "linked.o"]
+
+
+def _joined(images: list[tuple[Image, bool]]) -> bytes:
+    """One fat binary of these, each of which comes with whether it is from an archive."""
+    linked = ptx_link.link(
+        [ptx_link.Unit(i.code.rstrip(b"\0").decode("latin-1"), archived) for i, archived in images]
+    )
+    undefined = sorted(name for name in linked.undefined if not PROVIDED.fullmatch(name))
+    if undefined or linked.repeated:
+        raise DeviceLinkError(undefined, linked.repeated)
+    limits = (int(limit) for image, _ in images for limit in REGISTER_LIMIT.findall(image.header))
+    return _fat_binary(linked.ptx, max(limits, default=0))
 
 
 def _hooks(path: Path) -> dict[str, str]:
@@ -125,31 +141,32 @@ def _members(archive: Path, tools: Tools, folder: Path) -> Path:
     return folder / "members.o"
 
 
-def _ptx_in(whole: Path, name: str) -> Iterator[str]:
+def _ptx_images(whole: Path, name: str) -> Iterator[Image]:
+    """One for each file. Compressed PTX has NULs before its end."""
     for images in _fat_binaries(section(whole, "__nv_relfatbin")):
-        texts = (image.rstrip(b"\0") for kind, image in images if kind == IMAGE_PTX)
-        if not (ptx := next((text for text in texts if b"\0" not in text), None)):
+        plain = [i for i in images if i.kind == IMAGE_PTX and b"\0" not in i.code.rstrip(b"\0")]
+        if not plain:
             raise BuildError(
                 f"{name} holds device code that nvcc itself compiled: clean the project, and "
                 "build all of it with pycumem-nvcc"
             )
-        yield ptx.decode("latin-1")
+        yield plain[0]
 
 
-def _fat_binaries(data: bytes) -> Iterator[list[tuple[int, bytes]]]:
-    """The kind and bytes of each one's images."""
+def _fat_binaries(data: bytes) -> Iterator[list[Image]]:
     at = 0
     while (at := data.find(struct.pack("<I", FAT_MAGIC), at)) >= 0:
         _, _, header_bytes, size = FAT_BINARY.unpack_from(data, at)
         at, end, images = at + header_bytes, at + header_bytes + size, []
         while at < end:
             kind, _, header_bytes, size = IMAGE.unpack_from(data, at)
-            at += header_bytes + size
-            images.append((kind, data[at - size : at]))
+            start = at + header_bytes
+            images.append(Image(kind, data[at:start], data[start : start + size]))
+            at = start + size
         yield images
 
 
-def _fat_binary(ptx: str) -> bytes:
-    text = ptx.encode("latin-1") + b"\0"
-    image = IMAGE.pack(IMAGE_PTX, 1, IMAGE.size, len(text)) + text
+def _fat_binary(ptx: str, register_limit: int) -> bytes:
+    text, options = ptx.encode("latin-1") + b"\0", b"-maxrregcount=%d\0" % register_limit
+    image = IMAGE.pack(IMAGE_PTX, 1, IMAGE.size + len(options), len(text)) + options + text
     return FAT_BINARY.pack(FAT_MAGIC, 1, FAT_BINARY.size, len(image)) + image

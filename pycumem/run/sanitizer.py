@@ -107,6 +107,8 @@ class Report:
         record = dict.fromkeys(["file", "line", "source", "kernel", "buffer"]) | {
             "kind": kind,
             "message": "\n".join([headline, *self._history()]),
+            "_headline": headline,
+            "_details": "\n".join(self._history()),
             "hint": hint,
             "space": "host",
             "count": 1,

@@ -33,10 +33,17 @@ static void refuse_call(void) {
     exit(EXIT_CANNOT_RUN);
 }
 
+static bool is_program_of_run(void) {
+    const char *program = getenv("PYCUMEM_RUN_PROGRAM");
+    struct stat ours, theirs;
+    return program && !stat(program, &theirs) && !stat("/proc/self/exe", &ours) &&
+           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
 /* The bridge, through which the stand-in is found too; or else that alone, for a library that
  * `pycumem run FILE.cu` has linked. NULL if this process is not being checked. */
 static void *checker(void) {
-    if (!getenv("PYCUMEM_RUN_PROGRAM")) return NULL;
+    if (!is_program_of_run()) return NULL;
     void *bridge = dlopen("libpycumem_bridge.so", RTLD_LAZY | RTLD_NOLOAD);
     if (bridge || getenv("PYCUMEM_RUN_PRELOAD")) return bridge;
     return dlopen("libpycumem_cudart.so", RTLD_LAZY | RTLD_NOLOAD);
@@ -57,13 +64,6 @@ static void fill_slots(void *library) {
  * This name is looked up in the same order. */
 __attribute__((weak)) void pycumem_fill_first_slots(void *library) {
     fill_slots(library);
-}
-
-static bool is_program_of_run(void) {
-    const char *program = getenv("PYCUMEM_RUN_PROGRAM");
-    struct stat ours, theirs;
-    return program && !stat(program, &theirs) && !stat("/proc/self/exe", &ours) &&
-           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
 /* A program that has opened this library is under way, and must not be started again. Such a

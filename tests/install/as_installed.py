@@ -12,8 +12,9 @@ from pycumem import cli
 
 home = Path(pycumem.__file__).parent
 assert home.is_relative_to(sys.prefix), home
-for name in "py.typed", "_core.pyi", "libpycumem_cudart.so":
+for name in "py.typed", "_core.pyi", "libpycumem_cudart.so", "run/starter.c":
     assert (home / name).exists(), name
+assert Path(sys.prefix, "bin/pycumem-nvcc").exists()
 
 with contextlib.redirect_stdout(io.StringIO()):
     assert cli.main(["demos", "--json", "demos.json"]) == 0

@@ -43,7 +43,7 @@ def test_each_name_gets_the_definition_that_a_linker_would_choose(device):
     assert (linked.undefined, linked.repeated) == ([], [])
     out = device.empty(3, np.int32)
     device.load_ptx(linked.ptx).store[1, 1](out)
-    assert (out.download().tolist(), list(device.findings)) == ([3, 4, 6], [])
+    assert (out.to_numpy().tolist(), list(device.findings)) == ([3, 4, 6], [])
 
 
 def test_missing_and_repeated_definitions_are_named():

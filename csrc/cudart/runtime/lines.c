@@ -73,6 +73,8 @@ bool lines_load(Lines *lines, const char *path, Error *error) {
             lines->target = (int)strtol(next_field(lines, &at), NULL, 10);
         else if (!strcmp(tag, "source"))
             has_room = add_source(lines, &at);
+        else if (!strcmp(tag, "import"))
+            has_room = VEC_PUSH(&lines->imports, next_field(lines, &at));
         else if (!strcmp(tag, "module"))
             has_room = add_module(lines, &at);
         else if (!strcmp(tag, "call") && lines->modules.count)
@@ -88,6 +90,7 @@ bool lines_load(Lines *lines, const char *path, Error *error) {
 void lines_free(Lines *lines) {
     text_free(&lines->fields);
     VEC_FREE(&lines->sources);
+    VEC_FREE(&lines->imports);
     VEC_FREE(&lines->modules);
     VEC_FREE(&lines->calls);
     VEC_FREE(&lines->spellings);

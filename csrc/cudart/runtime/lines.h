@@ -6,6 +6,7 @@
  *   "runtime" version
  *   "target"  capability
  *   "source"  name text
+ *   "import"  name                                    (a call of the runtime that the program uses)
  *   "module"  path                                    (of a library; empty for the program)
  *   "call"    return-address file line name role      (in the last module, by rising address)
  *   "argument" provenance name                        (each of the launch that the last call is)
@@ -48,6 +49,7 @@ typedef struct {
     int runtime_version; /* of the headers: 13000 for CUDA 13.0 */
     int target;          /* the compute capability that it was built for: 80 for 8.0 */
     VEC(ProgramSource) sources;
+    VEC(const char *) imports; /* only where its dynamic symbols would not tell them */
     VEC(LinesModule) modules;
     VEC(CallSite) calls;
     VEC(LaunchSpelling) spellings;
