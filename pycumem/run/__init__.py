@@ -112,6 +112,8 @@ def _run(
     options: Options | None = None,
 ) -> Result:
     """`options` are those of the build, if there is one."""
+    if options and options.asan and not request.check:
+        raise UsageError("--asan adds to the checks, so it cannot go with --no-check")
     optimised = bool(options and not options.debug)
     result = Result(title, request.device_name, request.check, optimised=optimised)
     result.skips_races = request.races == "off"

@@ -25,7 +25,7 @@ SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include")
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*("[^"\n]+"|<[^>\n]+>|\w)', re.MULTILINE)
 CUDA_SYNTAX = re.compile(r"__global__|__device__|<<\s*<|\bcuda[A-Z]")
 CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C")
-DEVICE_CODE = re.compile(r"__(global|device|constant|managed)__|<<\s*<|\b(thrust|cub)\b")
+DEVICE_CODE = re.compile(r"__(global|device|constant|managed)__|<<\s*<|\b(thrust|cub)::")
 
 
 @dataclasses.dataclass

@@ -23,3 +23,9 @@ def test_each_mistake_is_a_finding_at_its_line_and_nothing_else_is(run, marks, d
     assert "It was allocated at line 28 and freed at line 36." in done.report
     assert "many came from new [], but was given to delete." in done.report
     assert "Shadow bytes" not in done.report
+
+
+def test_it_cannot_go_unchecked(run):
+    done = run(MISTAKES, "--asan", "--no-check")
+    assert done.status == 2
+    assert "cannot go with --no-check" in done.report

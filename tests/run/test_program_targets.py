@@ -73,7 +73,8 @@ def test_an_older_gpu_gets_its_own_build_and_the_caller_never_loads_the_driver(f
         keys = set()
         for device in None, "cuda:0", "cpu":
             options = Options.parse([], False, device)
-            keys.add(cache._key(sources.from_text("", "a.cu", options), options, Tools.find()))
+            project = sources.from_text("", "a.cu", options)
+            keys.add(ascii(cache._facts(project, options, Tools.find())))
             print(options.target)
         print(len(keys), "libcuda" in Path("/proc/self/maps").read_text())
         try:
