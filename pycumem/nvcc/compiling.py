@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 from pycumem import _targets, _toolkit
@@ -16,7 +17,7 @@ from pycumem.run.sources import CPP_SUFFIXES, is_users_file, read_text
 SUFFIXES = (".cu", ".c", *CPP_SUFFIXES)
 # What is chosen here, what would hide the PTX, and what only a link takes.
 LEFT_OUT = {
-    INPUT, "-o", "-odir", "-c", "-dc", "-dw", "-link", "-dlink", "-lib", "-run", "-run-args",
+    INPUT, "-o", "-odir", "-c", "-dc", "-dw", "-link", "-dlink", "-r", "-lib", "-run", "-run-args",
     *_targets.LONG_NAMES, "-lineinfo", "-dlto", "-lto", "-gen-opt-lto", "-Xfatbin",
     "-compress-mode", "-shared", "-l", "-L", "-Xlinker", "-Xnvlink",
 }  # fmt: skip
@@ -38,9 +39,10 @@ def compile_file(job: Job, source: str, output: Path) -> None:
         rule, asking = folder / "rule", ["-MMD", "-MF", str(folder / "rule")]
     flags = [*_flags(job), *(_device_flags(job) if is_cuda else []), *asking]
     job.run([job.tools.nvcc, *flags, "-c", source, "-o", str(output)])
+    if not output.is_file():  # as /dev/null, when a build only tries the compiler
+        return
     plain = folder / "plain.o"
-    plain.write_bytes(output.read_bytes())
-    output.unlink()  # so that a failure leaves nothing that make would take for finished
+    shutil.move(output, plain)  # so that a failure leaves nothing that make would take for finished
     sources = {path: read_text(path) for path in _prerequisites(rule) if is_users_file(path)}
     starter.add([plain], job.stamp(sources, is_cuda), job.tools, folder, output)
 

@@ -75,7 +75,7 @@ def _build(job: Job) -> None:
     inputs = [_object_of(job, argument.value) for argument in job.all(INPUT)]
     if job.all("-lib"):
         _archive(job, inputs)
-    elif job.all("-dlink"):
+    elif job.all("-dlink", "-r"):
         _link_device(job, inputs)
     else:
         _link(job, inputs)
@@ -101,14 +101,17 @@ def _object_of(job: Job, path: str) -> Path:
 
 def _archive(job: Job, inputs: list[Path]) -> None:
     output = job.output("a.a")
-    output.unlink(missing_ok=True)
+    if output.is_file():
+        output.unlink()
     job.run([job.value("-arbin") or binutil("ar"), "qcs", str(output), *map(str, inputs)])
 
 
 def _link_device(job: Job, inputs: list[Path]) -> None:
+    """With -r, the result holds the inputs' host code too."""
     folder = job.folder()
     own = [path for path in inputs if not libraries.NVIDIA_LIBRARY.fullmatch(str(path))]
     linked = linking.link_device([*own, *linking.archives(list(_words(job)))], job.tools, folder)
+    linked += own if job.all("-r") else []
     starter.add(linked, job.stamp({}), job.tools, folder, job.output("a_dlink.o"))
 
 

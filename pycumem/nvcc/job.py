@@ -55,7 +55,9 @@ class Job:
         return Stamp(sources, self.tools.runtime_version(), capability)
 
     def run(self, command: list[str]) -> None:
-        """A tool whose messages are the user's."""
+        """A tool whose messages are the user's. Compilers name files from $PWD, so that is given
+        without links, as the stamp has it."""
         if self.all("-v"):
             print("#$", shlex.join(command), file=sys.stderr, flush=True)
-        subprocess.run(command, check=True, close_fds=False, env=os.environ | {"LD_PRELOAD": ""})
+        variables = os.environ | {"LD_PRELOAD": "", "PWD": os.getcwd()}
+        subprocess.run(command, check=True, close_fds=False, env=variables)

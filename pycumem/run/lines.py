@@ -49,12 +49,12 @@ def stacks(binary: Path, addresses: Sequence[int]) -> list[list[Place]]:
 
 def places(binary: Path, addresses: Sequence[int], own: Iterable[str]) -> list[Place | None]:
     """For each address, the innermost line that is in one of the files `own`."""
-    names = {os.path.abspath(name): name for name in own} | {name: name for name in own}
+    names = {os.path.realpath(name): name for name in own} | {name: name for name in own}
 
     @functools.cache
     def name_of(path: str) -> str | None:
         relative = SCRATCH.sub("", path)
-        spellings = (path, relative, f"./{relative}", os.path.normpath(path))
+        spellings = (path, relative, f"./{relative}", os.path.realpath(path))
         return next(filter(None, map(names.get, spellings)), None)
 
     def innermost(stack: list[Place]) -> Place | None:
@@ -79,7 +79,7 @@ def survey(binary: Path) -> Survey:
     listing = _listing(binary)
     calls = sorted(_calls(listing))
     found = stacks(binary, [address for address, _, _ in calls])
-    files = {os.path.normpath(place.file) for stack in found for place in stack}
+    files = set(map(os.path.realpath, {place.file for stack in found for place in stack}))
     unplaced = (
         f"{address:#x}\n"
         for (address, _, target), stack in zip(calls, found, strict=False)

@@ -54,7 +54,8 @@ def ready(paths: Sequence[str], name: str) -> Iterator[Program]:
         project = _project(json.loads((folder / "sources").read_text()))
         preload = [*sanitizers, STAND_IN.name, bridge.NAME]
         folders = [folder, *_toolkit_folders(needed, tools)]
-        yield Program(path, name, folder, project, bool(sanitizers), preload, folders)
+        is_sanitized = bool(sanitizers) or "__asan_init" in symbols(path, "--dynamic")
+        yield Program(path, name, folder, project, is_sanitized, preload, folders)
 
 
 def _needed(program: Path) -> dict[str, Path]:
@@ -107,7 +108,7 @@ def _prepare(
 def _sources(stamps: list[Stamp], surveys: dict[Path, lines.Survey]) -> dict[str, str]:
     """Those that pycumem-nvcc has kept, and those that another compiler has only named."""
     texts = {path: text for stamp in stamps for path, text in stamp.sources.items()}
-    known = set(map(os.path.normpath, texts))
+    known = set(map(os.path.realpath, texts))
     for binary, survey in surveys.items():
         for path in sorted(survey.files - known):
             if is_users_file(path) and not MADE.search(path):

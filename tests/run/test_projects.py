@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -21,12 +22,14 @@ PROJECTS = Path(__file__).with_name("projects")
 
 @pytest.fixture
 def enter(tmp_path, monkeypatch, device_name):
-    """Goes into a copy of a project, and gives the path of a pycumem-nvcc."""
+    """Goes into a copy of a project by way of a link, and gives the path of a pycumem-nvcc."""
 
     def enter_project(name, needs="make"):
         if not shutil.which(needs):
             pytest.skip(f"needs {needs}")
         monkeypatch.chdir(shutil.copytree(PROJECTS / name, tmp_path / name))
+        (tmp_path / "link").symlink_to(name)
+        monkeypatch.setenv("PWD", str(tmp_path / "link"))
         monkeypatch.setenv("PYCUMEM_DEVICE", device_name)
         monkeypatch.setenv("CUDA_HOME", str(Path(Tools.find().nvcc).resolve().parents[1]))
         home = shlex.quote(str(Path(pycumem.__file__).parents[1]))
@@ -83,7 +86,7 @@ def test_the_cmake_project_after_it_has_moved_and_its_sources_are_gone(
     done = run(moved, device=device_name)
     assert places(done.findings) == [(kind, "weights.cu", line, "in")], done.report
     assert done.findings[0]["source"].startswith("return sum + samples[right];")
-    assert "Launched at cmake/smooth.cu:16, from cmake/main.cu:16." in done.report
+    assert re.search(r"Launched at \w+/smooth.cu:16, from \w+/main.cu:16", done.report)
     alone = start(moved)
     assert (alone.returncode, alone.stdout, alone.stderr) == (1, done.stdout, done.report)
 
