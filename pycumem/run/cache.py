@@ -11,7 +11,6 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pycumem.run.linking import archives
 from pycumem.run.options import Options
 from pycumem.run.sources import Project
 from pycumem.run.tools import STAND_IN, Tools
@@ -84,7 +83,11 @@ def _key(facts: list[object]) -> str:
 
 
 def _facts(project: Project, options: Options, tools: Tools) -> list[object]:
-    used = [Path(tools.nvcc), Path(tools.compiler), STAND_IN, *archives(options.linker)]
+    used = [Path(tools.nvcc), Path(tools.compiler), STAND_IN]
+    if options.linker:
+        from pycumem.run.linking import archives  # slow to import, and often not needed
+
+        used += archives(options.linker)
     return [
         [(str(path), path.stat().st_mtime_ns, path.stat().st_size) for path in used],
         _contents(project),
