@@ -119,6 +119,23 @@ def test_libraries_within_libraries_and_a_link_by_the_hosts_compiler(enter, run,
     assert f"pycumem run {sys.executable} ./libkernels.so" in refused.stderr
 
 
+def test_calls_that_another_linker_bound_to_a_library_are_taken_over(run, tmp_path):
+    if not (library := Tools.find().library("libcublas.so")):
+        pytest.skip("needs cuBLAS")
+    (tmp_path / "blas.cpp").write_text("""#include <cublas_v2.h>
+    int main() {
+        cublasHandle_t blas; float *x, sum;
+        if (cublasCreate(&blas) || cudaMalloc((void **)&x, 4) || cudaMemset(x, 0, 4)) return 1;
+        return cublasSasum(blas, 1, x, 1, &sum);
+    }""")
+    home, program = library.parent, tmp_path / "blas"
+    flags = [f"-I{home.parent}/include", f"-L{home}", "-lcublas", "-lcudart", "-Wl,-z,now"]
+    build("g++", "-g", tmp_path / "blas.cpp", *flags, "-o", program)
+    done = run(program)
+    assert done.outcome == "unsupported"
+    assert "blas.cpp:5: cublasSasum computes with cuBLAS" in done.report
+
+
 def test_a_program_that_was_built_otherwise_is_told_how_to_be(run):
     done = run("/bin/true")
     assert (done.status, done.outcome) == (2, "unsupported")
