@@ -43,7 +43,18 @@ static bool split_symbol(Arena *arena, char *text, CSymbol *symbol) {
     return symbol->name && symbol->base_name;
 }
 
+/* For separate compilation, nvcc makes a static name unique: __nv_static_, a length, _, a tag of
+ * that length, _, and then the name. */
+static const char *without_file_tag(const char *name) {
+    static const char prefix[] = "__nv_static_";
+    if (strncmp(name, prefix, sizeof prefix - 1) != 0) return name;
+    char *tag;
+    size_t length = strtoul(name + sizeof prefix - 1, &tag, 10);
+    return length < strlen(tag) && tag[length + 1] == '_' ? tag + length + 2 : name;
+}
+
 bool ctype_symbol(Arena *arena, const char *mangled, CSymbol *symbol) {
+    mangled = without_file_tag(mangled);
     *symbol = (CSymbol){mangled, mangled, NULL};
     int status = 0;
     char *text = strncmp(mangled, "_Z", 2) ? NULL : __cxa_demangle(mangled, NULL, NULL, &status);

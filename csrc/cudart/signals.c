@@ -17,9 +17,8 @@ enum { MAX_FRAMES = 64, HANDLER_STACK_BYTES = 256 << 10, LAST_WORDS_SECONDS = 2 
 static App *watched;
 static atomic_int awaited_signal;
 
-/* Programs are linked at fixed low addresses, far below any library. */
 static bool is_in_library(uintptr_t instruction) {
-    return instruction > UINT32_MAX;
+    return !lines_module(&watched->lines, instruction);
 }
 
 /* The heap may be the thing that broke, so the record is built on the stack. Each frame is the

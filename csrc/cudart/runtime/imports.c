@@ -48,8 +48,9 @@ static int read_file(struct dl_phdr_info *file, size_t size, void *imports) {
     return 0;
 }
 
-Imports imports_read(void) {
+Imports imports_read(const Lines *lines) {
     Imports imports = {0};
-    dl_iterate_phdr(read_file, &imports);
+    VEC_EACH(name, &lines->imports) note_name(&imports, *name);
+    if (!lines->imports.count) dl_iterate_phdr(read_file, &imports);
     return imports;
 }

@@ -2,7 +2,7 @@
 #ifndef CUDART_RUNTIME_IMPORTS_H
 #define CUDART_RUNTIME_IMPORTS_H
 
-#include <stdbool.h>
+#include "cudart/runtime/lines.h"
 
 typedef struct {
     bool chooses_stream_flags; /* so it may come to create a non-blocking stream */
@@ -10,6 +10,6 @@ typedef struct {
     bool uses_per_thread, uses_legacy;
 } Imports;
 
-Imports imports_read(void);
+Imports imports_read(const Lines *lines);
 
 #endif

@@ -54,6 +54,13 @@ static AppSymbol *find_symbol(const App *app, const void *host, SymbolKind kind)
 
 static Program *parsed(App *app, AppProgram *owner) {
     if (owner->program) return owner->program;
+    if (!owner->ptx.start) {
+        error_set(&app->error, ERROR_UNSUPPORTED,
+                  "%s needs device code that nvcc itself compiled. Clean the project, and build "
+                  "all of it with pycumem-nvcc.",
+                  app->call);
+        return NULL;
+    }
     const Lines *lines = &app->lines;
     Text ptx = {0};
     text_append(&ptx, owner->ptx.start, owner->ptx.length);

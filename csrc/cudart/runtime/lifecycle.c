@@ -46,7 +46,7 @@ static bool open_device(App *app) {
     app->before_reset = app->device;
     app->device = device;
     app->events_told = 0;
-    Imports imports = imports_read();
+    Imports imports = imports_read(&app->lines);
     app->has_own_defaults = imports.uses_per_thread && !imports.uses_legacy;
     app->may_not_block = imports.chooses_stream_flags;
     return app_share_managed_again(app) || stop(app);
