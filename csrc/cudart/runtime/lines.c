@@ -2,10 +2,11 @@
 #include "cudart/runtime/lines.h"
 
 #include <errno.h>
-#include <execinfo.h>
 #include <link.h>
 #include <stdio.h>
 #include <sys/stat.h>
+
+#include "cudart/runtime/stack_walk.h"
 
 enum { MAX_FRAMES = 96 }; /* unoptimised Thrust is some forty deep */
 
@@ -143,7 +144,7 @@ static int compare_return(const void *key, const void *item) {
 Callers lines_callers(const Lines *lines) {
     Callers callers = {0};
     void *frames[MAX_FRAMES];
-    int depth = lines->calls.count ? backtrace(frames, MAX_FRAMES) : 0;
+    int depth = lines->calls.count ? stack_walk(frames, MAX_FRAMES) : 0;
     for (int i = 0; i < depth && callers.count < LINES_MAX_CALLERS; i++) {
         const LinesModule *module = lines_module(lines, (uintptr_t)frames[i]);
         if (!module) continue;

@@ -144,10 +144,11 @@ bool plan_update(App *app, const void *handle, const void *graph, PlanUpdate *up
     Plan *other = plan ? plan_of(app, graph) : NULL;
     if (!other) return false;
     *update = compare(plan, other);
-    for (size_t i = 0; update->result == UPDATE_DONE && i < plan->steps.count; i++) {
-        KeptTask old = plan->steps.items[i].kept;
-        plan->steps.items[i].kept = other->steps.items[i].kept;
-        other->steps.items[i].kept = old;
+    VEC_EACH(step, &other->steps) {
+        if (update->result != UPDATE_DONE) break;
+        KeptTask *own = &plan->steps.items[step - other->steps.items].kept, old = *own;
+        *own = step->kept;
+        step->kept = old;
     }
     free_plan(app, other);
     return update->result == UPDATE_DONE || app_answer(app, CODE_UPDATE_FAILED);
