@@ -65,7 +65,22 @@ static bool check_shared(const Launch *launch, Error *error) {
                       shared, limit);
 }
 
-static bool check_block(const Kernel *kernel, Dim3 block, const char **advice, Error *error) {
+static bool refuse_for_kernel(const Launch *launch, uint64_t threads, Error *error) {
+    const Kernel *kernel = launch->kernel;
+    const uint32_t *bound = kernel->entry->function->max_threads;
+    if (bound[0] && threads > (uint64_t)bound[0] * bound[1] * bound[2])
+        return error_cuda(error, STATUS_INVALID_VALUE,
+                          "its __launch_bounds__ limit a block to %u threads.",
+                          kernel->plain.max_threads);
+    return error_cuda(error,
+                      launch->shape.is_cooperative ? STATUS_COOPERATIVE_LAUNCH_TOO_LARGE
+                                                   : STATUS_LAUNCH_OUT_OF_RESOURCES,
+                      "its registers limit a block to %u threads. Each thread needs %u.",
+                      kernel->plain.max_threads, kernel->plain.registers);
+}
+
+static bool check_block(const Launch *launch, const char **advice, Error *error) {
+    Dim3 block = launch->shape.block;
     uint64_t area = (uint64_t)block.x * block.y;
     uint64_t threads = area > UINT32_MAX ? area : area * block.z;
     if (!block.x || !block.y || !block.z)
@@ -80,18 +95,14 @@ static bool check_block(const Kernel *kernel, Dim3 block, const char **advice, E
         *advice = "Use x or y.";
         return error_cuda(error, STATUS_INVALID_VALUE, "a block is limited to 64 threads in z.");
     }
-    if (threads <= kernel->plain.max_threads) return true;
-    const uint32_t *bound = kernel->entry->function->max_threads;
-    bool bounded = bound[0] && threads > (uint64_t)bound[0] * bound[1] * bound[2];
-    return error_cuda(error, bounded ? STATUS_INVALID_VALUE : STATUS_LAUNCH_OUT_OF_RESOURCES,
-                      "its %s limit a block to %u threads.",
-                      bounded ? "__launch_bounds__" : "registers", kernel->plain.max_threads);
+    return threads <= launch->kernel->plain.max_threads ||
+           refuse_for_kernel(launch, threads, error);
 }
 
 bool geometry_check(const Launch *launch, const char **advice, Error *error) {
     Dim3 grid = launch->shape.grid, block = launch->shape.block;
     if (check_grid(launch, advice, error) && check_shared(launch, error) &&
-        check_block(launch->kernel, block, advice, error))
+        check_block(launch, advice, error))
         return true;
     return error_prefix(error, "cannot launch %s with grid (%u, %u, %u) and block (%u, %u, %u): ",
                         launch->kernel->name, grid.x, grid.y, grid.z, block.x, block.y, block.z);
