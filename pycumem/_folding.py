@@ -18,7 +18,7 @@ MAX_FOLLOWERS_SHOWN, MAX_LEAKS_SHOWN = 5, 8
 POINTER_BYTES = 8
 _INVALID = ("out-of-bounds", "use-after-free", "wild-pointer")
 _UNWRITTEN = ("uninitialized-read", "unwritten-copy")
-_CURED_BY_WAITING = ("barrier", "syncwarp", "wait", "second-launch")
+_CURED_BY_WAITING = ("barrier", "syncwarp", "wait", "second-launch", "grid-sync")
 
 # A fact that ties findings together, such as ("freed", a buffer).
 Tie = tuple[Any, ...]

@@ -39,6 +39,14 @@ def nvcc() -> str | None:
     return pathfinder.find_nvidia_binary_utility("nvcc") or shutil.which("nvcc")
 
 
+def ptxas() -> str | None:
+    """The path of the assembler that comes with that nvcc."""
+    import shutil
+
+    compiler = nvcc()
+    return compiler and shutil.which("ptxas", path=os.path.dirname(os.path.realpath(compiler)))
+
+
 @functools.cache
 def header_folders() -> tuple[str, ...]:
     """Where CUDA's own headers are, such as cuda_fp16.h and cooperative_groups.h."""

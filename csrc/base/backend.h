@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     Dim3 grid, block;
     uint32_t shared_bytes; /* dynamic shared memory */
+    bool is_cooperative;   /* all blocks run at once, or else the launch is refused */
 } LaunchShape;
 
 typedef struct {

@@ -40,6 +40,7 @@
     X(INVALID_ADDRESS_SPACE, 717, true, "operation not supported on this address space")           \
     X(INVALID_PC, 718, true, "invalid program counter")                                            \
     X(LAUNCH_FAILED, 719, true, "unspecified launch failure")                                      \
+    X(COOPERATIVE_LAUNCH_TOO_LARGE, 720, false, "too many blocks in cooperative launch")           \
     X(TENSOR_MEMORY_LEAK, 721, true, "tensor memory not completely freed")                         \
     X(NOT_PERMITTED, 800, false, "operation not permitted")                                        \
     X(NOT_SUPPORTED, 801, false, "operation not supported")                                        \

@@ -11,6 +11,7 @@ typedef struct {
     const Twin *twin;
     Trace *trace; /* or NULL */
     DeviceBlock traced;
+    StackRoom stack;
     bool needs_table, has_boundary, has_full_heap;
     CheckSummary summary;
     uint64_t dynamic_reach; /* how far its faults went into dynamic shared memory */

@@ -1,5 +1,6 @@
 /* From a fault to its FaultFacts: first what every fault has, then what its cause calls for. */
 #include "checker/describe.h"
+#include "code/grid_workspace.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -216,6 +217,18 @@ static void inquire_into_assertion(Inquiry *inquiry) {
         (void)DEVICE_CALL(device, &ignored, read, inquiry->assertion, address,
                           size < MAX_ASSERTION_BYTES ? size : MAX_ASSERTION_BYTES);
     if (address) inquiry->facts.assertion = inquiry->assertion;
+    const Launch *launch = inquiry->run->launch;
+    CheckPlace place = inquiry->fault->place;
+    inquiry->facts.lacks_grid =
+        !address && !launch->shape.is_cooperative &&
+        grid_workspace_is_missed(launch->kernel->entry->program->ptx, place.file, place.line);
+}
+
+/* The fault's address is what the thread's calls needed, without the kernel's own frame. */
+static void inquire_into_stack(Inquiry *inquiry) {
+    StackRoom room = inquiry->run->stack;
+    inquiry->facts.stack_limit = room.limit;
+    inquiry->facts.stack_needed = inquiry->facts.address + room.kernel_frame;
 }
 
 static void inquire_into_cause(Inquiry *inquiry) {
@@ -228,6 +241,7 @@ static void inquire_into_cause(Inquiry *inquiry) {
     case CHECK_NULL:
     case CHECK_WILD: inquire_into_pointer(inquiry); break;
     case CHECK_ASSERTION: inquire_into_assertion(inquiry); break;
+    case CHECK_STACK_FULL: inquire_into_stack(inquiry); break;
     default: break;
     }
     inquiry->facts.finding.landed_in = inquiry->facts.landing.name;

@@ -44,6 +44,8 @@ static bool is_in_group_scratch(const Fault *fault) {
 /* Of the two records of an access just before a boundary, one stands: see boundary.h. */
 static bool stands(const CheckedLaunch *run, const CheckReport *report, const Fault *fault) {
     if (fault->cause == CHECK_HEAP_FULL) return false;
+    if (fault->cause == CHECK_STACK_FULL)
+        return stack_has_overflowed(run->launch, run->stack, fault->detail.address);
     if (fault->cause == CHECK_UNWRITTEN && is_in_group_scratch(fault)) return false;
     if (fault->id == CHECK_ID_NOTHING || fault->detail.origin < CHECK_FIRST_OBJECT) return true;
     return has_reached(run, report, fault->detail.origin) == (fault->cause == CHECK_BEHIND);

@@ -49,7 +49,7 @@ bool checker_read_heap(Checker *checker, void *target, Address source, size_t si
         return false;
     uint64_t arguments[] = {checker->fetched.address, source, size / FETCH_BYTES};
     BackendLaunch launch = {.kernel = &checker->fetcher,
-                            .shape = {{1, 1, 1}, {FETCH_THREADS, 1, 1}, 0},
+                            .shape = {.grid = {1, 1, 1}, .block = {FETCH_THREADS, 1, 1}},
                             .arguments = arguments,
                             .argument_bytes = sizeof arguments};
     return DEVICE_CALL(checker->device, error, launch, &launch) &&

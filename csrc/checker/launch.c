@@ -1,5 +1,5 @@
 /* A checked launch: tell the device what each pointer may reach, run the twin, read its report. */
-#include "base/numbers.h"
+#include "base/shape.h"
 #include "checker/bind.h"
 #include "checker/faults.h"
 #include "checker/output.h"
@@ -9,12 +9,6 @@
 enum {
     OUTPUT_BYTES = 16 << 20,
     SPILL_SLOTS_PER_MULTIPROCESSOR = 2, /* their numbers may have gaps */
-    /* A twin's frames are larger than the kernel's, and the runtime needs room below the last. */
-    STACK_GROWTH = 8,
-    STACK_RESERVE = 2048,
-    SMALLEST_FRAME_BYTES = 16,
-    CPU_EXTRA_STACK_BYTES = 16 << 10,
-    CPU_STACK_BYTES = 448 << 10,
 };
 
 static bool prepare_shared(CheckedLaunch *run, LaunchShape *shape, Error *error) {
@@ -28,9 +22,11 @@ static bool prepare_shared(CheckedLaunch *run, LaunchShape *shape, Error *error)
     bool spills = run->twin->spills;
     shape->shared_bytes = spills ? layout.used : layout.cells + layout.cell_bytes;
     if (!spills) return true;
-    staged->spill_count = checker->device->info.multiprocessors * SPILL_SLOTS_PER_MULTIPROCESSOR;
-    if (!pool_reserve(&checker->pool, &checker->spill,
-                      (size_t)staged->spill_count * layout.cell_bytes, error))
+    if (!shape->is_cooperative)
+        staged->spill_count =
+            checker->device->info.multiprocessors * SPILL_SLOTS_PER_MULTIPROCESSOR;
+    size_t slots = shape->is_cooperative ? dim3_volume(shape->grid) : staged->spill_count;
+    if (!pool_reserve(&checker->pool, &checker->spill, slots * layout.cell_bytes, error))
         return false;
     staged->spill = checker->spill.address;
     return true;
@@ -80,18 +76,8 @@ static bool prepare_stack(CheckedLaunch *run, size_t *limit, Error *error) {
     CheckLaunch *staged = staging_launch(&run->checker->staging);
     if (!run->twin->code.has_unbounded_stack) return true;
     if (!DEVICE_CALL(device, error, limit, LIMIT_STACK, false, limit)) return false;
-    size_t usable = *limit * STACK_GROWTH, most = CPU_STACK_BYTES;
-    if (!device->info.is_gpu) usable += CPU_EXTRA_STACK_BYTES;
-    size_t reserve =
-        STACK_RESERVE + run->twin->kernel.local_bytes + 2 * run->twin->code.largest_frame;
-    for (usable = usable < most ? usable : most;; usable /= 2) {
-        size_t wanted = round_up(usable + reserve, SMALLEST_FRAME_BYTES);
-        if (DEVICE_CALL(device, error, limit, LIMIT_STACK, true, &wanted)) break;
-        if (error->sticky || usable <= *limit) return false;
-    }
-    staged->max_depth = (uint32_t)(usable / SMALLEST_FRAME_BYTES);
-    staged->stack_bytes = (uint32_t)(device->info.is_gpu ? usable : most);
-    return true;
+    run->stack = stack_room_of(run->launch);
+    return stack_raise(device, run->stack, *limit, run->twin->stack, staged, error);
 }
 
 /* The twin takes the kernel's arguments, the header, and the bounds of its first objects. */

@@ -27,8 +27,7 @@ static bool scan_on_device(Scanner *scanner, Allocation *allocation, uint32_t *h
     uint64_t arguments[] = {shadow_of(allocation)->cells.address,
                             shadow_cell_count(allocation) / 16, scanner->flag.address};
     LaunchShape shape = {{device->info.multiprocessors * SCAN_BLOCKS_PER_MULTIPROCESSOR, 1, 1},
-                         {SCAN_THREADS, 1, 1},
-                         0};
+                         .block = {SCAN_THREADS, 1, 1}};
     BackendLaunch launch = {&scanner->kernel, shape, arguments, sizeof arguments, NULL};
     return DEVICE_CALL(device, error, fill, scanner->flag.address, 0, 4, sizeof *has_unwritten) &&
            DEVICE_CALL(device, error, launch, &launch) &&

@@ -109,7 +109,8 @@ bool tracks_enqueue(Tracker *tracker, Error *error) {
                         .next_count = counters + !tracker->is_odd * sizeof(uint32_t)};
     tracker->is_odd = !tracker->is_odd;
     for (size_t number = 0; number < tracker->followed.count;) {
-        LaunchShape shape = {{TRACK_MAX_STRETCHES / BLOCK_WARPS, 0, 1}, {32, BLOCK_WARPS, 1}, 0};
+        LaunchShape shape = {{TRACK_MAX_STRETCHES / BLOCK_WARPS, 0, 1},
+                             .block = {32, BLOCK_WARPS, 1}};
         for (; shape.grid.y < TRACK_BATCH && number < tracker->followed.count; number++)
             batch.sheets[shape.grid.y++] = sheet_of(tracker->followed.items[number], number);
         BackendLaunch launch = {.kernel = &tracker->kernel,

@@ -7,6 +7,7 @@
 #include "messages/phrases.h"
 
 enum { REGISTER_FILE = 65536, REGISTER_STEP = 8, MAX_REGISTERS = 255 };
+enum { WARP_THREADS = 32, SHARED_STEP = 128, RESERVED_SHARED = 1024 };
 enum { BLOCK_STEP = 128 }; /* threads: a warp for each quarter of the register file */
 
 extern const char embedded_runtime_ptx[];
@@ -27,13 +28,28 @@ static bool uses_tensor_cores(const PtxFunction *kernel) {
     return false;
 }
 
+/* How many of a launch's blocks a multiprocessor must hold at once. */
+static uint32_t resident_blocks(const Launch *launch) {
+    uint32_t multiprocessors = launch->kernel->module->device->info.multiprocessors;
+    if (!launch->shape.is_cooperative) return 1;
+    return (uint32_t)((dim3_volume(launch->shape.grid) + multiprocessors - 1) / multiprocessors);
+}
+
+static uint32_t resident_threads(const Launch *launch) {
+    uint32_t most = launch->kernel->plain.max_threads, blocks = resident_blocks(launch);
+    uint64_t block = dim3_volume(launch->shape.block);
+    if (blocks == 1) return block < most ? (uint32_t)block : most;
+    return (uint32_t)round_up(blocks * round_up(block, WARP_THREADS), BLOCK_STEP);
+}
+
 /* The largest block that a twin is made for. Mostly that is the kernel's own limit, so that one
  * twin serves every launch. But tensor cores' sums fill the registers that this would leave. */
 static uint32_t threads_to_serve(const Launch *launch) {
     const Kernel *kernel = launch->kernel;
     uint32_t most = kernel->plain.max_threads ? kernel->plain.max_threads : 1;
     uint32_t own = (uint32_t)round_up(dim3_volume(launch->shape.block), BLOCK_STEP);
-    return uses_tensor_cores(kernel->entry->function) && own < most ? own : most;
+    uint32_t threads = uses_tensor_cores(kernel->entry->function) && own < most ? own : most;
+    return threads > resident_threads(launch) ? threads : resident_threads(launch);
 }
 
 /* Within what its blocks leave, a twin may hold only a little more than the kernel does, so that
@@ -70,7 +86,8 @@ static size_t size_local(const void *source, CheckPlace place, size_t room, size
     return declared.bytes;
 }
 
-static bool rewrite(TwinMaker *maker, const Kernel *kernel, Twin *twin, Error *error) {
+static bool rewrite(TwinMaker *maker, const Launch *launch, Twin *twin, Error *error) {
+    const Kernel *kernel = launch->kernel;
     const Entry *entry = kernel->entry;
     if (!maker->runtime && !(maker->runtime = ptx_parse(embedded_runtime_ptx, error))) return false;
     CheckParameter *parameters =
@@ -86,7 +103,9 @@ static bool rewrite(TwinMaker *maker, const Kernel *kernel, Twin *twin, Error *e
                             twin->spills,
                             size_local,
                             entry,
-                            twin->leaves_tracks};
+                            twin->leaves_tracks,
+                            stack_size_frame,
+                            launch};
     return check_rewrite(&request, &twin->code, error);
 }
 
@@ -162,7 +181,8 @@ static bool find_contents(const Entry *entry, Twin *twin, Error *error) {
     return true;
 }
 
-static bool load(TwinMaker *maker, const Kernel *kernel, Twin *twin, Error *error) {
+static bool load(TwinMaker *maker, const Launch *launch, Twin *twin, Error *error) {
+    const Kernel *kernel = launch->kernel;
     Device *device = maker->device;
     if (!DEVICE_CALL(device, error, load, twin->code.ptx.data, &twin->module) ||
         !DEVICE_CALL(device, error, kernel, twin->module, kernel->entry->function->name,
@@ -171,6 +191,7 @@ static bool load(TwinMaker *maker, const Kernel *kernel, Twin *twin, Error *erro
         error->kind = ERROR_UNSUPPORTED;
         return error_prefix(error, "the checker's form of %s was refused: ", kernel->name);
     }
+    twin->stack = stack_of_twin(launch, &twin->code, &twin->kernel);
     text_free(&twin->code.ptx);
     return !twin->code.uses_function_table ||
            DEVICE_CALL(device, error, variable, kernel->module->handle, CHECK_FUNCTION_TABLE,
@@ -189,9 +210,9 @@ static Twin *make_twin(TwinMaker *maker, const Launch *launch, bool spills, bool
     twin->spills = spills;
     twin->leaves_tracks = leaves_tracks;
     twin->threads = threads_to_serve(launch);
-    if (rewrite(maker, kernel, twin, error) && find_variables(kernel->module, twin, error) &&
+    if (rewrite(maker, launch, twin, error) && find_variables(kernel->module, twin, error) &&
         find_pointees(kernel->entry, twin, error) && find_contents(kernel->entry, twin, error) &&
-        load(maker, kernel, twin, error) &&
+        load(maker, launch, twin, error) &&
         (!kernel->uses_heap || heap_add_places(maker->heap, kernel, &twin->code, error)))
         return twin;
     if (error->kind == ERROR_UNSUPPORTED)
@@ -230,6 +251,14 @@ static bool needs_tracks(const Launch *launch) {
     return twin && twin->code.searches && footprint->has_host_memory;
 }
 
+/* The limit for one block leaves out what the system reserves for it. */
+static bool has_room_for_cells(const Launch *launch, SharedLayout layout) {
+    uint64_t each = round_up(layout.cells + layout.cell_bytes, SHARED_STEP) + RESERVED_SHARED;
+    return !layout.cell_bytes ||
+           resident_blocks(launch) * each <=
+               launch->kernel->module->device->info.max_shared_bytes + RESERVED_SHARED;
+}
+
 const Twin *twin_for(TwinMaker *maker, const Launch *launch, Error *error) {
     Kernel *kernel = launch->kernel;
     if (!kernel->checked &&
@@ -237,9 +266,8 @@ const Twin *twin_for(TwinMaker *maker, const Launch *launch, Error *error) {
         return NULL;
     bool leaves_tracks = needs_tracks(launch);
     SharedLayout layout = twin_shared_layout(kernel->checked, launch->shape.shared_bytes);
-    bool spills = layout.cells + layout.cell_bytes > maker->device->info.max_shared_bytes;
-    uint64_t threads = dim3_volume(launch->shape.block);
-    if (threads > kernel->plain.max_threads) threads = kernel->plain.max_threads;
+    bool spills = !has_room_for_cells(launch, layout);
+    uint32_t threads = resident_threads(launch);
     Twin *first = kernel->checked, **twin = &first;
     while (*twin && ((*twin)->spills != spills || (*twin)->threads < threads ||
                      (*twin)->leaves_tracks < leaves_tracks))

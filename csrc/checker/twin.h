@@ -3,7 +3,7 @@
 #define CHECKER_TWIN_H
 
 #include "checker/heap.h"
-#include "device/launch.h"
+#include "checker/stack_room.h"
 
 /* What the source says that an object is an array of, as in CheckObject. */
 typedef struct {
@@ -22,7 +22,8 @@ typedef struct Twin {
     bool has_carried_nothing; /* its last launch stored no unwritten bytes in global memory */
     Address functions;
     uint32_t first_place;
-    uint32_t threads;   /* of the largest block that it is for */
+    TwinStack stack;
+    uint32_t threads;   /* that a multiprocessor can hold of it, at least */
     bool spills;        /* it is for launches whose shared memory leaves no room for its cells */
     bool leaves_tracks; /* it is for launches whose footprint is wanted */
     struct Twin *next;  /* of the same kernel, for launches that this one does not suit */

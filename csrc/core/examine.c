@@ -116,7 +116,9 @@ static bool account_for_end(const Kernel *kernel, ReplayOutcome outcome, const E
 static ReplayOutcome examine(const Launch *launch, const CheckUse *uses, ReplayBudget budget,
                              Hazards *hazards, Error *error) {
     Device *device = launch->kernel->module->device;
-    Examination examination = {.uses = uses, .detector.is_strict = device->is_strict};
+    Examination examination = {.uses = uses,
+                               .detector.is_strict = device->is_strict,
+                               .grid_barrier.address = launch->grid_barrier};
     Replay replay;
     ReplayOutcome outcome = {.end = REPLAY_FAILED};
     if (!replay_prepare(launch, &replay, error)) return outcome;

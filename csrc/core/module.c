@@ -97,6 +97,8 @@ void module_unload(Module *module) {
     while (device->modules.items[at] != module) at--;
     VEC_REMOVE(&device->modules, at);
     examine_unload(module);
+    for (size_t i = 0; module->kernels && i < module->program->entries.count; i++)
+        ptxas_free(&module->kernels[i].assembly);
     if (device->checker) checker_unload(device->checker, module);
     for (size_t i = 0; module->variables && i < module->program->variables.count; i++)
         if (module->variables[i]) memory_discard(device, module->variables[i], (Site){0}, &ignored);

@@ -194,12 +194,14 @@ static uint32_t blocks_per_multiprocessor(const Grid *grid) {
     return blocks < CPU_BLOCKS_PER_MULTIPROCESSOR ? blocks : CPU_BLOCKS_PER_MULTIPROCESSOR;
 }
 
+/* The blocks of a cooperative launch wait for each other, so none is held back. */
 static bool may_start_block(const Grid *grid, uint32_t resident, uint32_t quota) {
+    if (grid->stopped || grid->blocks_started == grid->block_count) return false;
+    if (grid->is_cooperative) return true;
     bool has_memory = grid->spare_blocks || grid->allocated_bytes < CPU_MAX_THREAD_STATE_BYTES / 4;
     const Observation *replay = grid->observation;
     bool has_budget = !replay || !resident || replay->work <= replay->request->budget.soft;
-    return !grid->stopped && grid->blocks_started < grid->block_count && resident < quota &&
-           has_memory && has_budget;
+    return resident < quota && has_memory && has_budget;
 }
 
 /* The quota of residents doubles with each round, so that merely slow blocks stay few for long. */
@@ -261,6 +263,19 @@ static void measure(Grid *grid, const LaunchShape *shape) {
     grid->block_warps = (grid->block_threads + WARP_SIZE - 1) / WARP_SIZE;
     grid->blocks_per_multiprocessor = blocks_per_multiprocessor(grid);
     grid->block_count = (uint64_t)shape->grid.x * shape->grid.y * shape->grid.z;
+    grid->is_cooperative = shape->is_cooperative;
+}
+
+/* A replay makes room for the blocks, since the device that it stands in for may be larger. */
+static bool seat_all_blocks(Grid *grid) {
+    uint64_t each = (grid->block_count + CPU_MULTIPROCESSORS - 1) / CPU_MULTIPROCESSORS;
+    if (each <= grid->blocks_per_multiprocessor) return true;
+    if (!grid->observation || each > UINT8_MAX)
+        return error_cuda(grid->error, STATUS_COOPERATIVE_LAUNCH_TOO_LARGE,
+                          "the device holds only %u of its blocks at once",
+                          grid->blocks_per_multiprocessor * CPU_MULTIPROCESSORS);
+    grid->blocks_per_multiprocessor = (uint32_t)each;
+    return true;
 }
 
 bool grid_fits(const DecodedKernel *program, LaunchShape shape, Error *error) {
@@ -284,6 +299,7 @@ bool grid_run(Machine *machine, const DecodedKernel *program, const BackendLaunc
     Grid grid = {
         .machine = machine, .program = program, .error = error, .observation = observation};
     measure(&grid, &launch->shape);
+    if (grid.is_cooperative && !seat_all_blocks(&grid)) return false;
     if (observation) observed_launch_began(&grid);
     /* The host may have another rounding mode, or flush denormals. */
     fenv_t host_environment;

@@ -96,7 +96,8 @@ struct Grid {
     const DecodedKernel *program;
     LaunchValues *values;
     uint32_t argument_bytes, shared_bytes, block_threads, block_warps;
-    bool stopped;      /* and `error` says why */
+    bool stopped; /* and `error` says why */
+    bool is_cooperative;
     bool is_cut_short; /* by its timeout, or by the caller */
     Error *error;
     Observation *observation; /* NULL unless this is a replay */

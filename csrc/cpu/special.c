@@ -118,7 +118,7 @@ Slot special_read(Decoder *decoder, const char *name) {
     for (size_t index = 0; index < COUNT_OF(constants); index++)
         if (!strcmp(name, constants[index].name))
             return operand_literal(decoder, ROW_32, constants[index].value);
-    /* The driver fills these in for a cooperative launch only. */
+    /* Only a cooperative launch has these, and by then code/grid_workspace.c has replaced them. */
     if (!strncmp(name, "%envreg", strlen("%envreg"))) return operand_literal(decoder, ROW_32, 0);
     Slot slot = read_changing(decoder, name);
     if (!slot) slot = read_lane_constant(decoder, name);

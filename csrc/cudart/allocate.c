@@ -1,13 +1,17 @@
 /* Allocating and freeing. */
 #include "cudart/process.h"
+#include "cudart/runtime/advice.h"
 #include "cudart/runtime/capture.h"
 #include "cudart/runtime/copy.h"
+#include "cudart/runtime/graph_memory.h"
 #include "cudart/runtime/kernel.h"
 #include "cudart/runtime/memory.h"
+#include "cudart/runtime/pool.h"
 #include "cudart/runtime/stream_memory.h"
 #include "cudart/shapes.h"
 
 enum {
+    HOST_MAPPED = 2,
     HOST_ALLOC_FLAGS = 7,
     HOST_REGISTER_FLAGS = 15,
     ATTACH_GLOBAL = 1,
@@ -29,8 +33,18 @@ EXPORT RuntimeCode cudaMalloc(void **pointer, size_t size) {
     return CALL(allocate(MEMORY_DEVICE, size, pointer));
 }
 
+static bool allocate_from(MemoryPool *pool, void **pointer, size_t size, void *stream) {
+    return pool && pool_has_room(APP, pool, size) &&
+           app_allocate_async(APP, stream, size, pointer) &&
+           (graph_memory_at(APP, *pointer) || pool_add(APP, pool, *pointer));
+}
+
 EXPORT RuntimeCode cudaMallocAsync(void **pointer, size_t size, void *stream) {
-    return CALL(app_allocate_async(APP, stream, size, pointer));
+    return CALL(allocate_from(pool_current(APP), pointer, size, stream));
+}
+
+EXPORT RuntimeCode cudaMallocFromPoolAsync(void **pointer, size_t size, void *pool, void *stream) {
+    return CALL(allocate_from(pool_find(APP, pool), pointer, size, stream));
 }
 
 EXPORT RuntimeCode cudaMallocManaged(void **pointer, size_t size, unsigned flags) {
@@ -44,9 +58,27 @@ EXPORT RuntimeCode cudaMallocHost(void **pointer, size_t size) {
     return CALL(allocate(MEMORY_PINNED, size, pointer));
 }
 
+static bool keep_flags(const void *pointer, unsigned flags) {
+    Allocation *allocation = ledger_find(&APP->device->ledger, (uintptr_t)pointer);
+    if (allocation) allocation->host_flags = flags;
+    return true;
+}
+
+/* All pinned memory is mapped. */
+static bool recall_flags(const void *pointer, unsigned *flags) {
+    const Allocation *allocation = ledger_find(&APP->device->ledger, (uintptr_t)pointer);
+    if (app_memory_type(APP, pointer) != MEMORY_PINNED)
+        return app_fail(APP, CODE_INVALID_VALUE, "%p is not pinned host memory", pointer);
+    return PUT(flags, allocation->host_flags | HOST_MAPPED);
+}
+
+EXPORT RuntimeCode cudaHostGetFlags(unsigned *flags, const void *pointer) {
+    return CALL(recall_flags(pointer, flags));
+}
+
 EXPORT RuntimeCode cudaHostAlloc(void **pointer, size_t size, unsigned flags) {
     return CALL(app_check_flags(APP, flags, HOST_ALLOC_FLAGS) &&
-                allocate(MEMORY_PINNED, size, pointer));
+                allocate(MEMORY_PINNED, size, pointer) && keep_flags(*pointer, flags));
 }
 
 EXPORT RuntimeCode cudaMallocPitch(void **pointer, size_t *pitch, size_t width, size_t height) {
@@ -113,22 +145,38 @@ EXPORT RuntimeCode cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
                                    total_bytes ? total_bytes : &spare, &APP->error));
 }
 
-/* CUDA 12 and 13 differ in the parameters after these. */
-EXPORT RuntimeCode cudaMemPrefetchAsync(const void *start, size_t size) {
-    return CALL(app_advise(APP, start, size));
+/* Before CUDA 13, the calls with no _v2 take a device's number, or -1 for the host. */
+static LocationType place_of(Location at) {
+    if (APP->lines.runtime_version >= 13000) return at.type;
+    return (int)at.type < 0 ? LOCATION_HOST : LOCATION_DEVICE;
 }
-ALIAS(cudaMemPrefetchAsync_v2, cudaMemPrefetchAsync);
 
-EXPORT RuntimeCode cudaMemAdvise(const void *start, size_t size) {
-    return CALL(app_advise(APP, start, size));
+static bool advise(const void *start, size_t size, Advice advice, LocationType place) {
+    return app_advise(APP, start, size) && advice_give(APP, start, size, advice, place);
 }
-ALIAS(cudaMemAdvise_v2, cudaMemAdvise);
+
+EXPORT RuntimeCode cudaMemPrefetchAsync(const void *start, size_t size, Location at) {
+    return CALL(advise(start, size, ADVICE_PREFETCHED, place_of(at)));
+}
+
+EXPORT RuntimeCode cudaMemPrefetchAsync_v2(const void *start, size_t size, Location at) {
+    return CALL(advise(start, size, ADVICE_PREFETCHED, at.type));
+}
+
+EXPORT RuntimeCode cudaMemAdvise(const void *start, size_t size, Advice advice, Location at) {
+    return CALL(advise(start, size, advice, place_of(at)));
+}
+
+EXPORT RuntimeCode cudaMemAdvise_v2(const void *start, size_t size, Advice advice, Location at) {
+    return CALL(advise(start, size, advice, at.type));
+}
 
 EXPORT RuntimeCode cudaStreamAttachMemAsync(void *stream, const void *start, size_t size) {
     return CALL(app_stream(APP, stream) && app_advise(APP, start, size));
 }
 
 PTSZ(cudaMallocAsync);
+PTSZ(cudaMallocFromPoolAsync);
 PTSZ(cudaFreeAsync);
 PTSZ(cudaMemPrefetchAsync);
 PTSZ(cudaMemPrefetchAsync_v2);

@@ -1,22 +1,20 @@
-/* Launches, and questions about kernels. */
+/* Launches. */
 #include "cudart/runtime/launch.h"
 #include "cudart/process.h"
-#include "cudart/runtime/device.h"
-#include "cudart/runtime/kernel.h"
+#include "cudart/runtime/stream_attributes.h"
+#include "cudart/runtime/submit.h"
 
-enum { FUNCTION_MAX_DYNAMIC_SHARED = 8, FUNCTION_CARVEOUT = 9 };
-enum { LAUNCH_COOPERATIVE = 2, LAUNCH_CLUSTER = 4 };
+enum { LAUNCH_WINDOW = 1, LAUNCH_COOPERATIVE = 2, LAUNCH_CLUSTER = 4 };
+enum { LAUNCH_PROGRAMMATIC_EVENT = 7, LAUNCH_START_EVENT = 12 };
 enum { MAX_NESTED_LAUNCHES = 16 };
 
 typedef struct {
-    size_t shared_bytes, constant_bytes, local_bytes;
-    int max_threads, registers, ptx_version, binary_version, cache_mode;
-    int max_dynamic_shared, carveout, of_clusters[6];
-} FunctionAttributes;
-
-typedef struct {
     int id;
-    uint64_t value[8];
+    union {
+        AttributeValue value;
+        const void *event;
+        char room[64];
+    };
 } LaunchAttribute;
 
 typedef struct {
@@ -50,7 +48,7 @@ static const Callers *take_launch_callers(void) {
 static RuntimeCode launch_from(const char *call, const Callers *callers, const void *kernel,
                                Dim3 grid, Dim3 block, void **arguments, size_t shared_bytes,
                                void *stream) {
-    LaunchRequest request = {kernel, grid, block, shared_bytes};
+    LaunchRequest request = {kernel, grid, block, .shared_bytes = shared_bytes};
     return CALL_AS(call, callers, app_launch(APP, stream, &request, arguments));
 }
 
@@ -102,57 +100,42 @@ EXPORT RuntimeCode cudaLaunchKernel(const void *kernel, Dim3 grid, Dim3 block, v
                        shared_bytes, stream);
 }
 
+EXPORT RuntimeCode cudaLaunchCooperativeKernel(const void *kernel, Dim3 grid, Dim3 block,
+                                               void **arguments, size_t shared_bytes,
+                                               void *stream) {
+    LaunchRequest request = {kernel, grid, block, shared_bytes, .is_cooperative = true};
+    return CALL(app_launch(APP, stream, &request, arguments));
+}
+
+/* These may be recorded once the kernel has started; here it has ended. */
+static bool record_events(const LaunchConfiguration *how) {
+    VEC_EACH(attribute, how)
+        if ((attribute->id == LAUNCH_PROGRAMMATIC_EVENT || attribute->id == LAUNCH_START_EVENT) &&
+            !app_submit_record(APP, how->stream, attribute->event, 0))
+            return false;
+    return true;
+}
+
 /* The other attributes are hints, or allow an overlap that need not happen. */
+static bool launch_configured(const LaunchConfiguration *how, const void *kernel,
+                              void **arguments) {
+    if (!how) return app_fail(APP, CODE_INVALID_VALUE, "its configuration is a null pointer");
+    LaunchRequest request = {kernel, how->grid, how->block, .shared_bytes = how->shared_bytes};
+    VEC_EACH(attribute, how) {
+        if (attribute->id == LAUNCH_CLUSTER)
+            return error_set(&APP->error, ERROR_UNSUPPORTED, "pycumem has no cluster launches");
+        if (attribute->id == LAUNCH_WINDOW && !stream_check_window(APP, &attribute->value.window))
+            return false;
+        if (attribute->id == LAUNCH_COOPERATIVE) request.is_cooperative = attribute->value.number;
+    }
+    return app_launch(APP, how->stream, &request, arguments) && record_events(how);
+}
+
 EXPORT RuntimeCode cudaLaunchKernelExC(const LaunchConfiguration *how, const void *kernel,
                                        void **arguments) {
-    if (!how) return CALL(app_fail(APP, CODE_INVALID_VALUE, "its configuration is a null pointer"));
-    VEC_EACH(attribute, how)
-        if (attribute->id == LAUNCH_CLUSTER ||
-            (attribute->id == LAUNCH_COOPERATIVE && (int)attribute->value[0]))
-            return CALL(error_set(&APP->error, ERROR_UNSUPPORTED,
-                                  "pycumem has no cooperative or cluster launches"));
-    return launch_from("cudaLaunchKernelEx", NULL, kernel, how->grid, how->block, arguments,
-                       how->shared_bytes, how->stream);
+    return CALL_AS("cudaLaunchKernelEx", NULL, launch_configured(how, kernel, arguments));
 }
 
-static bool describe(FunctionAttributes *attributes, const void *host) {
-    uint32_t shared_limit = 0;
-    const Kernel *kernel = app_kernel(APP, host, &shared_limit);
-    return kernel && PUT(attributes, (FunctionAttributes){
-                                         .shared_bytes = kernel->plain.static_shared_bytes,
-                                         .local_bytes = kernel->plain.local_bytes,
-                                         .max_threads = (int)kernel->plain.max_threads,
-                                         .registers = (int)kernel->plain.registers,
-                                         .ptx_version = kernel->entry->program->ptx->target,
-                                         .binary_version = APP->lines.target,
-                                         .max_dynamic_shared = (int)shared_limit,
-                                         .carveout = -1,
-                                     });
-}
-
-EXPORT RuntimeCode cudaFuncGetAttributes(FunctionAttributes *attributes, const void *kernel) {
-    return CALL(describe(attributes, kernel));
-}
-
-EXPORT RuntimeCode cudaFuncSetAttribute(const void *kernel, int attribute, int value) {
-    if (attribute == FUNCTION_MAX_DYNAMIC_SHARED) return CALL(app_allow_shared(APP, kernel, value));
-    if (attribute == FUNCTION_CARVEOUT) return CALL(app_kernel(APP, kernel, NULL));
-    return CALL(error_set(&APP->error, ERROR_UNSUPPORTED,
-                          "pycumem has no cluster launches, and so no function attribute %d",
-                          attribute));
-}
-
-EXPORT RuntimeCode cudaFuncSetCacheConfig(const void *kernel) {
-    return CALL(app_kernel(APP, kernel, NULL));
-}
-ALIAS(cudaFuncSetSharedMemConfig, cudaFuncSetCacheConfig);
-
-EXPORT RuntimeCode cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *kernel,
-                                                                 int threads, size_t shared_bytes) {
-    return CALL(app_occupancy(APP, kernel, threads, shared_bytes, blocks));
-}
-ALIAS(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-      cudaOccupancyMaxActiveBlocksPerMultiprocessor);
-
+PTSZ(cudaLaunchCooperativeKernel);
 PTSZ(cudaLaunchKernel);
 PTSZ(cudaLaunchKernelExC);

@@ -4,8 +4,6 @@
 #include "cudart/runtime/host_function.h"
 #include "cudart/runtime/submit.h"
 
-enum { LEAST_PRIORITY = 0, GREATEST_PRIORITY = -5 };
-
 EXPORT RuntimeCode cudaStreamCreate(void **stream) {
     return CALL(stream_create(APP, 0, 0, stream));
 }
@@ -15,8 +13,6 @@ EXPORT RuntimeCode cudaStreamCreateWithFlags(void **stream, unsigned flags) {
 }
 
 EXPORT RuntimeCode cudaStreamCreateWithPriority(void **stream, unsigned flags, int priority) {
-    if (priority > LEAST_PRIORITY) priority = LEAST_PRIORITY;
-    if (priority < GREATEST_PRIORITY) priority = GREATEST_PRIORITY;
     return CALL(stream_create(APP, flags, priority, stream));
 }
 
@@ -42,7 +38,7 @@ EXPORT RuntimeCode cudaStreamGetFlags(void *stream, unsigned *flags) {
 
 EXPORT RuntimeCode cudaStreamGetPriority(void *stream, int *priority) {
     const Stream *found;
-    return CALL((found = app_stream(APP, stream)) && PUT(priority, found->priority));
+    return CALL((found = app_stream(APP, stream)) && PUT(priority, found->attributes.priority));
 }
 
 EXPORT RuntimeCode cudaStreamGetId(void *stream, unsigned long long *id) {

@@ -42,6 +42,8 @@ typedef struct {
     uint8_t *arguments;    /* the kernel's `parameter_bytes` of them */
     LaunchBuffer *buffers; /* one for each parameter, or NULL if all pointers are raw */
     Site site;
+    size_t stack_bytes;   /* the stack that a whole program has given its threads; 0 from Python */
+    Address grid_barrier; /* the counter of the grid's sync(), or 0 */
     LaunchSpellings spellings; /* of the first arguments, or of none */
     LaunchUses *uses;     /* NULL, or where the checker is to list them, each allocation once */
     Footprint *footprint; /* NULL, or where it is to add the bytes that the kernel reaches */

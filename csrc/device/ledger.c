@@ -21,6 +21,7 @@ void allocation_release(Allocation *allocation) {
     if (!allocation || --allocation->references) return;
     VEC_EACH(leftover, &allocation->leftovers) free(leftover->name);
     VEC_FREE(&allocation->leftovers);
+    free(allocation->advice);
     free(allocation);
 }
 

@@ -63,8 +63,10 @@ typedef struct Allocation {
     bool registered;          /* host memory that the caller owns, and has only made reachable */
     bool has_own_pages; /* a __managed__ variable that has been moved to host memory of ours */
     VEC(Leftover) leftovers;
-    void *checked;                    /* the checker's */
-    void *pending, *guard;            /* a whole program's: see cudart/runtime/ */
+    void *checked;                /* the checker's */
+    unsigned host_flags;          /* that a whole program gave for pinned memory */
+    void *advice;                 /* likewise on managed memory; it is freed with the allocation */
+    void *pool, *pending, *guard; /* a whole program's: see cudart/runtime/ */
     struct Allocation *older, *newer; /* among the live */
     size_t references;
 } Allocation;

@@ -3,6 +3,7 @@
 #define DEVICE_MODULE_H
 
 #include "code/program.h"
+#include "code/ptxas.h"
 #include "device/device.h"
 
 typedef struct Module Module;
@@ -13,7 +14,9 @@ typedef struct {
     const char *name;    /* lasts as long as the ledger */
     BackendKernel plain; /* the kernel as it was written */
     bool uses_heap;
-    bool publishes; /* it has a fence or a strong write whose scope takes in the host */
+    bool publishes;     /* it has a fence or a strong write whose scope takes in the host */
+    bool was_assembled; /* these two are assembly.c's */
+    Assembly assembly;
     void *checked;  /* the checker's */
     void *examined; /* core/examine.c's */
 } Kernel;

@@ -50,6 +50,7 @@
     X(cuLaunchKernel, "cuLaunchKernel",                                                            \
       (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *,       \
        void **, void **))                                                                          \
+    X(cuLaunchKernelEx, "cuLaunchKernelEx", (const void *, void *, void **, void **))              \
     X(cuStreamCreate, "cuStreamCreate", (void **, unsigned))                                       \
     X(cuStreamDestroy, "cuStreamDestroy_v2", (void *))                                             \
     X(cuStreamSynchronize, "cuStreamSynchronize", (void *))                                        \

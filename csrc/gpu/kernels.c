@@ -7,7 +7,7 @@
  */
 #include "gpu/context.h"
 
-enum { BLOCK_ALIGNMENT = 16 };
+enum { BLOCK_ALIGNMENT = 16, LAUNCH_COOPERATIVE = 2 };
 enum { JIT_ERROR_LOG = 5, JIT_ERROR_LOG_SIZE = 6 };
 enum {
     FUNCTION_MAX_THREADS = 0,
@@ -114,10 +114,29 @@ bool kernels_find(Gpu *gpu, const GpuModule *module, const char *name, BackendKe
                      error);
 }
 
+/* cuLaunchCooperativeKernel cannot take the arguments as one block. */
+static bool submit_cooperative(Gpu *gpu, const BackendLaunch *launch, void **pointers, void **extra,
+                               Error *error) {
+    const struct {
+        int id;
+        uint64_t value[8];
+    } attribute = {LAUNCH_COOPERATIVE, {1}};
+    const struct {
+        Dim3 grid, block;
+        unsigned shared_bytes;
+        const void *stream, *attributes;
+        unsigned count;
+    } how = {
+        launch->shape.grid, launch->shape.block, launch->shape.shared_bytes, NULL, &attribute, 1};
+    return DRIVER_CALL(gpu->driver, error, cuLaunchKernelEx, &how, launch->kernel->handle, pointers,
+                       extra);
+}
+
 /* The driver takes the arguments in `pointers` or in `extra`. */
 static bool submit(Gpu *gpu, const BackendLaunch *launch, void **pointers, void **extra,
                    Error *error) {
     const LaunchShape *shape = &launch->shape;
+    if (shape->is_cooperative) return submit_cooperative(gpu, launch, pointers, extra, error);
     return DRIVER_CALL(gpu->driver, error, cuLaunchKernel, launch->kernel->handle, shape->grid.x,
                        shape->grid.y, shape->grid.z, shape->block.x, shape->block.y, shape->block.z,
                        shape->shared_bytes, NULL, pointers, extra);

@@ -155,6 +155,14 @@ static void say_broken_mbarrier(Draft *draft, const BarrierFacts *facts) {
                       "from 1 to 1,048,575.");
 }
 
+static void say_block_never_comes(Draft *draft, const BarrierFacts *facts) {
+    begin(draft, facts, "deadlocks at a grid's sync() that a block never comes to.");
+    draft_say(draft, "waits here in its sync() number %u, but %s has ended before that one.",
+              facts->operand, other_thread(draft, facts));
+    draft_hint(draft, "Every thread of the grid must call sync() equally often. Guard the work "
+                      "with an if, and do not return early.");
+}
+
 bool barrier_report(Findings *findings, const BarrierFacts *facts, Error *error) {
     static const struct {
         const char *name;
@@ -172,6 +180,7 @@ bool barrier_report(Findings *findings, const BarrierFacts *facts, Error *error)
         [MISUSE_ENDLESS_PHASE] = {"endless-phase", say_endless_phase},
         [MISUSE_TILES_DISAGREE] = {"tiles-disagree", say_tiles_disagree},
         [MISUSE_BROKEN_MBARRIER] = {"broken-mbarrier", say_broken_mbarrier},
+        [MISUSE_BLOCK_NEVER_COMES] = {"block-never-comes", say_block_never_comes},
     };
     Draft draft = {.finding = facts->finding};
     draft.finding.misuse = (MisuseSketch){.kind = kinds[facts->kind].name,

@@ -220,10 +220,24 @@ static void word_assertion(Draft *draft, const FaultFacts *facts) {
             draft_phrase(draft, PHRASE_DEBUG));
 }
 
+static void word_missing_grid(Draft *draft, const FaultFacts *facts) {
+    draft_say(draft, "%s waits for its whole grid, but its launch is not cooperative.",
+              facts->finding.kernel);
+    sentences_where(draft, facts);
+    draft_detail(draft, "Each thread ended at this sync(). Unchecked, it traps, which ends CUDA "
+                        "for the whole process.");
+    draft_hint(draft, "%s, or split the kernel in two at this line.",
+               draft_phrase(draft, PHRASE_COOPERATIVE));
+}
+
 static void word_full_stack(Draft *draft, const FaultFacts *facts) {
     draft->finding.space = "local";
     draft_say(draft, "%s overflowed its stack, and the thread was ended.", facts->finding.kernel);
     sentences_where(draft, facts);
+    if (facts->stack_limit)
+        draft_detail(draft, "Its calls had come to need %s, and a thread's stack has %s.",
+                     words_count(draft, facts->stack_needed, "byte"),
+                     words_number(draft, facts->stack_limit));
     draft_hint(draft, "Check that the recursion ends. If it is merely deep, %s.",
                draft_phrase(draft, PHRASE_DEEPER_STACK));
 }
@@ -241,7 +255,7 @@ static Wording *wording_for(const FaultFacts *facts) {
     case CHECK_BAD_CALL: return word_bad_call;
     case CHECK_BAD_FREE:
     case CHECK_DOUBLE_FREE: return word_bad_free;
-    case CHECK_ASSERTION: return word_assertion;
+    case CHECK_ASSERTION: return facts->lacks_grid ? word_missing_grid : word_assertion;
     case CHECK_STACK_FULL: return word_full_stack;
     default: return facts->owner == MEMORY_OF_NOTHING ? word_stray : overrun_word;
     }

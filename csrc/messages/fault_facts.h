@@ -68,6 +68,8 @@ typedef struct {
     Writers writers;
     FullHeap heap;
     const char *assertion; /* its text; NULL for a trap */
+    bool lacks_grid;       /* the trap is a grid's sync(), in a launch that is not cooperative */
+    uint64_t stack_needed, stack_limit; /* in bytes, by the plain kernel's frames */
 } FaultFacts;
 
 #endif

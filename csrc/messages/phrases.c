@@ -10,6 +10,8 @@ static const char *const phrases[][2] = {
     [PHRASE_CLEARING] = {"memset(0) or by making it with dev.zeros", "cudaMemset"},
     [PHRASE_DEEPER_STACK] = {"use a loop: a GPU's stack is 1 KiB",
                              "raise cudaLimitStackSize or use a loop"},
+    [PHRASE_COOPERATIVE] = {"Launch it cooperatively from a whole program",
+                            "Launch it with cudaLaunchCooperativeKernel"},
     [PHRASE_WRAPPING] = {" If it points into another library's array, dev.wrap that first.", ""},
     [PHRASE_GPU_LOST] = {"\nThis ends CUDA for the whole process: restart it (in a notebook, "
                          "restart the kernel).",

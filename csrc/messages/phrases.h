@@ -13,6 +13,7 @@ typedef enum {
     PHRASE_NEW_DEVICE,   /* an order to start afresh */
     PHRASE_CLEARING,     /* "clear it first, with ..." */
     PHRASE_DEEPER_STACK, /* an order, for recursion that is merely deep */
+    PHRASE_COOPERATIVE,  /* an order that starts a sentence, for a kernel that waits for its grid */
     PHRASE_WRAPPING,     /* a further sentence on a pointer that is in no allocation, or nothing */
     /* Further sentences on a fault that has ended a device, or nothing. */
     PHRASE_GPU_LOST,

@@ -16,6 +16,7 @@ static const char *const cure_names[] = {
     [CURE_READER_FENCE] = "reader-fence",
     [CURE_SECOND_BUFFER] = "second-buffer",
     [CURE_SECOND_LAUNCH] = "second-launch",
+    [CURE_GRID_SYNC] = "grid-sync",
     [CURE_BLOCK_INDEX] = "block-index",
     [CURE_OWN_ELEMENT] = "own-element",
 };
@@ -111,6 +112,8 @@ static void say_why(Draft *draft, const RaceFacts *facts) {
     else if (facts->cure == CURE_FENCE && facts->kind == RACE_PLAIN)
         draft_detail(draft, "One has seen a flag or a counter that the other wrote afterwards, but "
                             "with no fence before it, that may arrive first.");
+    else if (facts->reach == REACH_GRID && facts->shape.is_cooperative)
+        draft_detail(draft, "They are in different blocks, with no grid.sync() between the two.");
     else if (facts->reach == REACH_GRID)
         draft_detail(draft,
                      "They are in different blocks, which run in any order and share no barrier.");
@@ -172,6 +175,7 @@ static void hint(Draft *draft, const RaceFacts *facts) {
     switch (facts->cure) {
     case CURE_BARRIER: return hint_barrier(draft, facts, "__syncthreads()");
     case CURE_SYNCWARP: return hint_barrier(draft, facts, "__syncwarp()");
+    case CURE_GRID_SYNC: return hint_barrier(draft, facts, "grid.sync()");
     case CURE_WAIT:
         return draft_hint(
             draft, "First wait for the copy, with cp.async.wait_group, "

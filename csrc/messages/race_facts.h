@@ -26,6 +26,7 @@ typedef enum {
     CURE_READER_FENCE,
     CURE_SECOND_BUFFER,
     CURE_SECOND_LAUNCH,
+    CURE_GRID_SYNC,
     CURE_BLOCK_INDEX,
     CURE_OWN_ELEMENT,
 } RaceCure;
@@ -61,6 +62,7 @@ typedef enum {
     MISUSE_ENDLESS_PHASE,  /* of an mbarrier; the arrivals that it takes, and those that it lacks */
     MISUSE_TILES_DISAGREE, /* its operand is a lane that names another tile */
     MISUSE_BROKEN_MBARRIER,
+    MISUSE_BLOCK_NEVER_COMES, /* to a grid's sync(); its operand counts those, from 1 */
 } BarrierMisuse;
 
 typedef struct {

@@ -147,6 +147,12 @@ void misuses_endless_phase(Misuses *misuses, const MbarrierEvent *event) {
          (Misuse){MISUSE_ENDLESS_PHASE, party, {.operand = event->missing}, .is_certain = true});
 }
 
+void misuses_absent_block(Misuses *misuses, const WarpEvent *at, uint32_t number, uint32_t absent) {
+    note_pair(misuses, MISUSE_BLOCK_NEVER_COMES, party_of(at, first_lane(at->lanes), number),
+              (Party){.block = absent});
+    watcher_stop(misuses->watcher, STOP_DEADLOCK);
+}
+
 void misuses_value_used(Misuses *misuses, const WarpEvent *event, uint32_t tag) {
     Misuse *misuse = &misuses->all.items[tag & ~MISUSE_TAG];
     if (misuse->is_certain) return;

@@ -50,6 +50,8 @@ typedef struct {
 void misuses_barrier(Misuses *misuses, Arrivals *arrivals, const BarrierEvent *event);
 void misuses_meeting(Misuses *misuses, const MeetingEvent *event);
 void misuses_endless_phase(Misuses *misuses, const MbarrierEvent *event);
+/* A block waits at its `number`th grid sync(), which the block `absent` has ended without. */
+void misuses_absent_block(Misuses *misuses, const WarpEvent *at, uint32_t number, uint32_t absent);
 void misuses_value_used(Misuses *misuses, const WarpEvent *event, uint32_t tag);
 /* After the replay. If it has deadlocked, this adds the misuse that says so. */
 void misuses_finish(Misuses *misuses);

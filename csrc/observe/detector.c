@@ -62,6 +62,7 @@ void detector_begin(Detector *detector, const ObservedLaunch *launch, const Chec
     Watcher *watcher = detector->watcher;
     free_replay(detector);
     detector->launch = *launch;
+    detector->races.is_cooperative = launch->shape.is_cooperative;
     detector->sites.watcher = detector->history.watcher = detector->races.watcher = watcher;
     if (!detector->sites.by_instruction) {
         survey(detector);
@@ -325,6 +326,15 @@ void detector_mbarrier(Detector *detector, DetectedBlock *block, const MbarrierE
     if (event->ends_phase) order_end_phase(order, warp, event->barrier);
     if (event->ends_phase) copies_end_phase(detector, block, event->barrier);
     if (event->passes) order_pass_phase(order, warp, lane, event->barrier);
+}
+
+void detector_grid(Detector *detector, DetectedBlock *block, const WarpEvent *at, GridEvent event) {
+    Order *order = &detector->order;
+    WarpOrder *warp = &block->order->warps[at->warp];
+    if (event == GRID_PASSES)
+        order_pass_grid(order, warp, first_lane(at->lanes));
+    else if (event != GRID_WAITS)
+        order_reach_grid(order, warp, first_lane(at->lanes), event == GRID_ARRIVES_LAST);
 }
 
 void detector_end_block(Detector *detector, DetectedBlock *block) {

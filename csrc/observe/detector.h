@@ -171,6 +171,9 @@ void detector_syncwarp(Detector *detector, DetectedBlock *block, const MeetingEv
 void detector_barrier(Detector *detector, DetectedBlock *block, const BarrierEvent *event);
 void detector_barrier_passed(Detector *detector, DetectedBlock *block, uint32_t id,
                              uint32_t waiting, uint32_t live);
+/* What the first thread of a block does at its grid's barrier: see grid_barrier.h. */
+typedef enum { GRID_ARRIVES, GRID_ARRIVES_LAST, GRID_WAITS, GRID_PASSES } GridEvent;
+void detector_grid(Detector *detector, DetectedBlock *block, const WarpEvent *at, GridEvent event);
 void detector_mbarrier(Detector *detector, DetectedBlock *block, const MbarrierEvent *event);
 void detector_allocated(Detector *detector, Address start, size_t size);
 void detector_freeing(Detector *detector, DetectedBlock *block, const WarpEvent *event);

@@ -7,6 +7,7 @@ enum { CHEAP_WORK = 1 << 19, LEAST_WORK_OF_BLOCK = 16 };
 typedef struct {
     DetectedBlock *detected;
     Arrivals arrivals;
+    uint32_t grid_arrivals;
 } BlockState;
 
 static Examination *examination_of(Observer *observer) {
@@ -23,6 +24,7 @@ static void launch_began(Observer *observer, const ObservedLaunch *launch) {
     observer->taps = &self->detector.sites.uses[USE_OF_POINTER];
     misuses_free(&self->misuses);
     self->misuses.block_warps = launch->block_warps;
+    grid_barrier_begin(&self->grid_barrier, launch->shape);
 }
 
 /* The detector's part of a block, or NULL once it has stopped. */
@@ -42,19 +44,29 @@ static void block_began(Observer *observer, ObservedBlock *block) {
         state_of(block)->detected = detector_new_block(&self->detector);
     }
     state_of(block)->arrivals = (Arrivals){0};
+    state_of(block)->grid_arrivals = 0;
     DetectedBlock *part = detected(observer, block);
     if (part) detector_begin_block(&self->detector, part, block->serial);
 }
 
 static void block_ended(Observer *observer, ObservedBlock *block) {
     DetectedBlock *part = detected(observer, block);
+    grid_barrier_block_ended(&examination_of(observer)->grid_barrier, block->serial,
+                             state_of(block)->grid_arrivals);
     if (part) detector_end_block(detector_of(observer), part);
 }
 
 static void access(Observer *observer, const AccessEvent *event) {
     DetectedBlock *part = detected(observer, event->at.block);
-    detector_of(observer)->may_restart = observer->work_done < CHEAP_WORK;
-    if (part) detector_access(detector_of(observer), part, event);
+    Examination *self = examination_of(observer);
+    self->detector.may_restart = observer->work_done < CHEAP_WORK;
+    if (grid_barrier_is_reached(&self->grid_barrier, event)) {
+        GridEvent deed = grid_barrier_access(
+            &self->grid_barrier, &state_of(event->at.block)->grid_arrivals, event, &self->misuses);
+        if (part) detector_grid(&self->detector, part, &event->at, deed);
+    } else if (part) {
+        detector_access(&self->detector, part, event);
+    }
 }
 
 static void fence(Observer *observer, const WarpEvent *event) {
@@ -164,6 +176,12 @@ ReplayOutcome examination_run(Examination *self, Replayer *replayer, CpuModule *
     outcome.work = work;
     if (self->watcher.reason == STOP_TABLE_FULL && outcome.end == REPLAY_WHOLE)
         outcome.end = REPLAY_STOPPED;
+    if (self->watcher.reason == STOP_DEADLOCK) {
+        error_set(error, ERROR_TIME_LIMIT,
+                  "deadlock: a block has ended without the grid's sync(), "
+                  "at which the others wait");
+        outcome.end = REPLAY_DEADLOCKED;
+    }
     if (self->watcher.reason == STOP_NO_MEMORY) {
         error_no_memory(error);
         outcome.end = REPLAY_FAILED;

@@ -4,15 +4,16 @@
 #define OBSERVE_EXAMINATION_H
 
 #include "cpu/replayer.h"
-#include "observe/barriers.h"
 #include "observe/detector.h"
+#include "observe/grid_barrier.h"
 
-/* Zero it, and set `uses` and `detector.is_strict`. */
+/* Zero it, and set `uses`, `detector.is_strict` and `grid_barrier.address`. */
 typedef struct {
     Watcher watcher;
     const CheckUse *uses; /* what the rewrite knows of the kernel's loads */
     Detector detector;
     Misuses misuses;
+    GridBarrier grid_barrier;
 
     uint64_t most_blocks;
     Arena arena;

@@ -318,6 +318,21 @@ void order_pass_phase(Order *order, WarpOrder *warp, unsigned lane, Address barr
     order_receive(order, warp, lane, barrier_signal(barrier, true));
 }
 
+/* Most blocks know only what the last sync() gave them, and to join that would cost each of them a
+ * step for every block before it. */
+void order_reach_grid(Order *order, const WarpOrder *warp, unsigned lane, bool is_last) {
+    Clock *reached = &order->grid_reached;
+    if (warp->has_views && warp->views[lane].known != order->grid_passed)
+        join_into(order, reached, warp->views[lane].known);
+    *reached = with(order, *reached, OF_BLOCK, warp->first_thread, warp->block->floor);
+    if (is_last) order->grid_passed = *reached;
+}
+
+void order_pass_grid(Order *order, WarpOrder *warp, unsigned lane) {
+    open_views(warp);
+    join_into(order, &warp->views[lane].known, order->grid_passed);
+}
+
 /* Whether the lanes know the same, and have released the same to every scope. */
 static bool carry_the_same(const WarpOrder *warp, Lanes lanes) {
     const View *model = &warp->views[first_lane(lanes)];

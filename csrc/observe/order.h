@@ -60,6 +60,8 @@ struct BlockOrder {
 typedef struct {
     Clocks clocks;
     NumberMap mailboxes; /* what strong writes have left, by address and scope */
+    Clock grid_reached,
+        grid_passed; /* the arrivals at a grid's sync(), and those that are complete */
     uint32_t block_warps;
     unsigned block_bits;   /* of a thread's number, for its place in its block */
     uint32_t last_time;    /* that fits in the caller's records; past it the watcher stops */
@@ -124,6 +126,11 @@ void order_pass(Order *order, BlockOrder *block, uint32_t barrier, uint32_t wait
 void order_reach_phase(Order *order, WarpOrder *warp, unsigned lane, Address barrier);
 void order_end_phase(Order *order, const WarpOrder *warp, Address barrier);
 void order_pass_phase(Order *order, WarpOrder *warp, unsigned lane, Address barrier);
+
+/* A grid's sync(). The lane speaks for its block, which has just passed a barrier of its own and
+ * will pass another. */
+void order_reach_grid(Order *order, const WarpOrder *warp, unsigned lane, bool is_last);
+void order_pass_grid(Order *order, WarpOrder *warp, unsigned lane);
 
 /* The two halves of a fence. */
 void order_acquire(Order *order, WarpOrder *warp, Lanes lanes, Scope scope);

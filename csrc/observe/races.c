@@ -72,6 +72,7 @@ static RaceCure cure_by_order(const Races *races, const Race *race) {
         return has_wider_twin(races, race) ? CURE_BARRIER : CURE_SYNCWARP;
     if (race->reach == REACH_BLOCK) return CURE_BARRIER;
     if (race->kind == RACE_VOLATILE) return CURE_FENCE;
+    if (races->is_cooperative) return CURE_GRID_SYNC;
     return race->first.site->writes ? CURE_SECOND_LAUNCH : CURE_SECOND_BUFFER;
 }
 

@@ -28,6 +28,7 @@ typedef struct {
 
 typedef struct {
     Watcher *watcher;
+    bool is_cooperative; /* the launch */
     VEC(Race) all;
     NumberMap indexes; /* from a hash of the lines and the buffer to a place in `all`, plus 1 */
 } Races;

@@ -10,6 +10,7 @@ typedef enum {
     STOP_NO_MEMORY,
     STOP_TABLE_FULL, /* the detector stops, or it would forget order; the replay goes on */
     STOP_TO_RESTART, /* it has learnt something that it should have known from the start */
+    STOP_DEADLOCK,   /* blocks wait for one that has ended */
 } StopReason;
 
 typedef struct {
@@ -18,7 +19,9 @@ typedef struct {
 } Watcher;
 
 static inline void watcher_stop(Watcher *watcher, StopReason reason) {
-    if (!watcher->reason || reason == STOP_NO_MEMORY) watcher->reason = reason;
+    if (!watcher->reason || reason == STOP_NO_MEMORY ||
+        (reason == STOP_DEADLOCK && watcher->reason == STOP_TABLE_FULL))
+        watcher->reason = reason;
     watcher->observer.wants_stop = watcher->reason != STOP_TABLE_FULL;
 }
 

@@ -48,6 +48,11 @@ static bool counts_depth(const Function *function) {
     return !function->ptx->is_kernel && function->rewriter->result->has_unbounded_stack;
 }
 
+static uint32_t depth_of(const Function *function) {
+    const CheckRequest *request = function->rewriter->request;
+    return request->size_frame ? request->size_frame(request->caller, function->ptx) : 1;
+}
+
 /* Registers that keep their names are declared as they were. */
 static void declare_registers(Function *function) {
     VEC_EACH(step, &function->steps)
@@ -79,7 +84,8 @@ void frame_enter(Function *function) {
     reconverge_enter(function);
     runtime_enter(function);
     if (counts_depth(function))
-        runtime_call(function, NULL, "descend", "1, 0, %s", values_place(function, NULL));
+        runtime_call(function, NULL, "descend", "%u, 0, %s", depth_of(function),
+                     values_place(function, NULL));
     stack_enter(function);
     frame_origins_enter(function);
     carrying_enter(function);
@@ -95,7 +101,7 @@ void frame_leave(Function *function) {
     if (!counts_depth(function)) return;
     const char *depth = emit_value(function, 32, "ld.u", "[%s+%d]", values_thread(function), DEPTH);
     emit(function, "st.u32 [%s+%d], %s", values_thread(function), DEPTH,
-         emit_plus(function, 32, depth, -1));
+         emit_plus(function, 32, depth, -(int64_t)depth_of(function)));
 }
 
 static void write_variables(PtxVariables variables, const char *last, Text *text) {

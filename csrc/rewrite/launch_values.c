@@ -114,6 +114,16 @@ const char *values_address(Function *function, Root *root, PtxSpace space, uint3
     return emit_plus(function, bits, values_shared(function, space, bits), (int64_t)root->offset);
 }
 
+static const char *block_number(Function *function) {
+    const char *number = emit_value(function, 32, "mov.u", "%%ctaid.z");
+    for (const char *axis = "yx"; *axis; axis++) {
+        const char *size = emit_value(function, 32, "mov.u", "%%nctaid.%c", *axis);
+        const char *index = emit_value(function, 32, "mov.u", "%%ctaid.%c", *axis);
+        number = emit_value(function, 32, "mad.lo.u", "%s, %s, %s", number, size, index);
+    }
+    return number;
+}
+
 /* As shared_cells in the runtime. */
 static const char *spilled_cells(Function *function) {
     const char *launch = VALUES_HEADER(function, launch);
@@ -123,6 +133,9 @@ static const char *spilled_cells(Function *function) {
                                    offsetof(CheckLaunch, spill_count));
     const char *slot = emit_value(function, 32, "mov.u", "%%smid");
     slot = emit_value(function, 32, "rem.u", "%s, %s", slot, count);
+    const char *block = block_number(function);
+    slot = emit_value(function, 32, "selp.b", "%s, %s, %s", slot, block,
+                      emit_value(function, 1, "setp.ne.u32", "%s, 0", count));
     return emit_value(function, 64, "mad.wide.u32", "%s, %s, %s", slot,
                       VALUES_HEADER(function, shared_cell_bytes), spill);
 }

@@ -227,10 +227,12 @@ typedef struct {
     uint64_t trace;     /* room for CheckTraced entries, or 0 */
     uint64_t spill;     /* if shared memory has no room for its cells, a copy per multiprocessor */
     uint32_t table_count, object_count, shared_count;
-    uint32_t output_bytes, trace_capacity, spill_count;
+    uint32_t output_bytes, trace_capacity;
+    uint32_t spill_count;            /* 0 in a cooperative launch, which has a copy per block */
     uint32_t first_place;            /* added to a place to make it unique on the device */
     uint32_t stack_bytes, max_depth; /* that recursion may use */
-    uint32_t leaves_tracks;
+    uint16_t leaves_tracks;
+    uint16_t counts_bytes; /* depth is in bytes of the plain kernel's stack, not calls */
 } CheckLaunch;
 
 typedef enum {

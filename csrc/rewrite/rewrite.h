@@ -27,6 +27,9 @@ typedef struct {
  * Gives its declared size, or 0, and in `*mentions` how often the line names such an array. */
 typedef size_t CheckLocalSizer(const void *source, CheckPlace place, size_t room, size_t *mentions);
 
+/* What a call of the function adds to a thread's depth: see CheckLaunch.counts_bytes. */
+typedef uint32_t CheckFrameSizer(const void *caller, const PtxFunction *function);
+
 typedef struct {
     const PtxModule *module, *runtime;
     const PtxFunction *kernel;
@@ -35,7 +38,9 @@ typedef struct {
     bool spills;                 /* the cells of shared memory are kept in CheckLaunch.spill */
     CheckLocalSizer *size_local; /* NULL without a source */
     const void *source;
-    bool leaves_tracks; /* it marks the bytes that it reaches: see CheckTracks */
+    bool leaves_tracks;          /* it marks the bytes that it reaches: see CheckTracks */
+    CheckFrameSizer *size_frame; /* NULL for 1 each */
+    const void *caller;
 } CheckRequest;
 
 typedef enum {

@@ -22,12 +22,13 @@ INLINE uint64_t shared_base() {
 }
 
 // The cells of this block's shared memory. A block that leaves them no room has a multiprocessor
-// to itself.
+// to itself, unless its launch is cooperative.
 INLINE uint64_t shared_cells(const CheckLaunch *launch) {
     if (!launch->spill) return shared_base() + launch->header.shared_cells;
-    uint32_t multiprocessor;
+    uint32_t block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x, multiprocessor;
     asm("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
-    return launch->spill + multiprocessor % launch->spill_count * launch->header.shared_cell_bytes;
+    uint32_t slot = launch->spill_count ? multiprocessor % launch->spill_count : block;
+    return launch->spill + slot * launch->header.shared_cell_bytes;
 }
 
 INLINE uint64_t generic_address(uint64_t address, uint32_t space) {

@@ -167,14 +167,16 @@ ENTRY void __pycumem___assertfail(uint64_t expression, uint64_t, uint32_t, uint6
 }
 
 // Where the stack's size is not known beforehand, this comes at the start of each function, with
-// one more level, and before each alloca. A GPU runs out of stack, the CPU out of depth.
+// what it adds to the depth, and before each alloca. A GPU runs out of stack, the CPU out of depth.
 ENTRY void __pycumem_descend(CheckThread *thread, uint32_t levels, uint64_t bytes, uint32_t place) {
     const CheckLaunch *launch = launch_of(thread);
     volatile char here = 0;
     uint64_t used = llabs((int64_t)((uint64_t)thread - (uint64_t)&here));
     thread->depth += levels;
-    if (thread->depth > launch->max_depth || max(bytes, used + bytes) > launch->stack_bytes)
-        __pycumem_stop(thread, CHECK_STACK_FULL, thread->depth, place);
+    uint64_t depth = launch->counts_bytes ? max(bytes, thread->depth + bytes) : thread->depth;
+    if (depth > launch->max_depth) __pycumem_stop(thread, CHECK_STACK_FULL, depth, place);
+    if (max(bytes, used + bytes) > launch->stack_bytes)
+        __pycumem_stop(thread, CHECK_STACK_FULL, bytes ? used + bytes : depth, place);
 }
 
 // A loop has waited long for other threads. If any has been ended, the wait may be for ever.

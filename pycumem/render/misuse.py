@@ -30,6 +30,7 @@ _OUTCOMES = {
     "endless-phase": "too few threads arrive, so the kernel hangs",
     "broken-mbarrier": "the barrier is not set up, so the kernel hangs",
     "lane-never-comes": "the mask names a lane that never comes, so the kernel hangs",
+    "block-never-comes": "a block has ended without this sync(), so the kernel hangs",
     "counts-disagree": "missing: one count that all who use this barrier agree on",
     "odd-count": "a barrier counts whole warps, of 32 threads each",
 }
@@ -50,7 +51,7 @@ def draw_misuse(finding: object) -> Picture | None:
 
 
 def _draw_waits(kind: str | None, own: Half, other: Half | None, counts: list[int]) -> Picture:
-    canvas, halves = Canvas(), [own, other] if other else [own]
+    canvas, halves = Canvas(), [own, other] if other and kind != "block-never-comes" else [own]
     tracks = Tracks(canvas, own.name, other.name if other else "the other threads")
     deeds = ["waits here", "waits here"]
     if is_counted := kind in ("counts-disagree", "odd-count"):

@@ -19,6 +19,7 @@ _WAITS = {
     "barrier": "missing: __syncthreads(), so that the whole block waits here",
     "syncwarp": "missing: __syncwarp(), so that the warp's lanes wait here",
     "wait": "missing: a wait for the copy, and then a barrier",
+    "grid-sync": "missing: grid.sync(), so that all blocks wait here",
     "second-launch": "missing: the end of the launch, the only place where all blocks wait",
 }
 # For each cure that changes the accesses: why they clash, and what a writer or a reader should do.

@@ -8,6 +8,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from pycumem import _toolkit
 from pycumem.errors import UsageError
 from pycumem.run import sanitizer
 from pycumem.run.program import Program
@@ -65,6 +66,7 @@ class Request:
             **(sanitizer.variables(records.parent) if program.is_sanitized else {}),
             "PYCUMEM_DEVICE": self.device or os.environ.get("PYCUMEM_DEVICE"),
             "PYCUMEM_RUN_LINES": str(program.folder / "lines"),
+            "PYCUMEM_PTXAS": os.environ.get("PYCUMEM_PTXAS") or _toolkit.ptxas(),
             "PYCUMEM_RUN_RECORDS": str(records),
             "PYCUMEM_RUN_PARENT": str(os.getpid()),
             "PYCUMEM_RUN_USES": "1" if self.history else None,

@@ -394,6 +394,12 @@ Status cuLaunchKernel(const char *function, unsigned grid_x, unsigned grid_y, un
     return fits ? STATUS_SUCCESS : STATUS_LAUNCH_OUT_OF_RESOURCES;
 }
 
+/* Its configuration starts with the grid, the block and the shared bytes. */
+Status cuLaunchKernelEx(const unsigned *how, const char *function, void **pointers, void **extra) {
+    return cuLaunchKernel(function, how[0], how[1], how[2], how[3], how[4], how[5], how[6], NULL,
+                          pointers, extra);
+}
+
 /* Any name is a variable, and gets the next slot. */
 Status cuModuleGetGlobal_v2(Address *address) {
     static _Atomic size_t next;

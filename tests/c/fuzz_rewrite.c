@@ -23,7 +23,8 @@ static void rewrite(const PtxModule *module, const PtxFunction *kernel, size_t c
     CheckParameter *parameters = calloc(kernel->parameters.count + 1, sizeof *parameters);
     for (size_t i = 0; parameters && i < kernel->parameters.count; i++)
         parameters[i] = (CheckParameter)((choices + i / 4) % (CHECK_NUMBER + 1));
-    CheckRequest request = {module, runtime, kernel, parameters, 32, choices & 1, size_local, NULL};
+    CheckRequest request = {
+        module, runtime, kernel, parameters, 32, choices & 1, .size_local = size_local};
     CheckedPtx result = {0};
     if (!check_rewrite(&request, &result, &error) && error.kind != ERROR_UNSUPPORTED) abort();
     check_free(&result);

@@ -17,6 +17,7 @@ bool app_wait_for(App *app, const Ticks *clock) {
     sequence_join(sequence, &sequence->host, clock);
     sequence->host_wait = (WaitFacts){.call = app->call, .site = app->site, .tick = sequence->now};
     pending_retire(&app->pending, &sequence->host, &app->guards);
+    app->waits++;
     return app_drain(app);
 }
 

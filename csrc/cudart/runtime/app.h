@@ -17,7 +17,7 @@
 #include "cudart/runtime/sequence.h"
 #include "messages/misuse_facts.h"
 
-enum { APP_QUARANTINE = 256 };
+enum { APP_QUARANTINE = 256, APP_LIMITS = 7 };
 
 typedef struct {
     DeviceOptions device;
@@ -102,7 +102,11 @@ typedef struct App {
 
     unsigned device_flags;
     int cache_preference;
-    size_t idle_limits[4]; /* those that change nothing here, and are only remembered */
+    size_t limits[APP_LIMITS]; /* by cudaLimit; the device keeps those of printf and the heap */
+    struct {
+        struct MemoryPool *newest, *standard, *current; /* each may be NULL */
+    } pools;
+    uint64_t waits; /* how often the host has waited */
 } App;
 
 /* Lets the device catch up, which is when its output appears. It puts nothing in order. */

@@ -1,8 +1,13 @@
 /* The symbols that a program has registered: its kernels and variables. */
 #include "cudart/runtime/kernel.h"
 
+#include "base/shape.h"
+#include "code/grid_workspace.h"
 #include "code/paths.h"
 #include "cudart/runtime/nested.h"
+#include "device/assembly.h"
+
+enum { NO_CARVEOUT = -1, BLOCK_THAT_ALWAYS_FITS = 256 };
 
 typedef struct AppSymbol {
     const void *host;
@@ -11,6 +16,7 @@ typedef struct AppSymbol {
     AppProgram *owner;
     bool has_shared_limit;
     uint32_t shared_limit;
+    int carveout;
     Allocation *managed; /* of a managed variable, once the host has been given its address */
     struct AppSymbol *next;
 } AppSymbol;
@@ -39,7 +45,8 @@ AppProgram *app_add_program(App *app, const char *ptx, size_t length) {
 
 bool app_add_symbol(App *app, AppProgram *program, SymbolKind kind, const void *host,
                     const char *name) {
-    AppSymbol model = {host, name, kind, program, .next = program->symbols};
+    AppSymbol model = {
+        host, name, kind, program, .carveout = NO_CARVEOUT, .next = program->symbols};
     AppSymbol *symbol = arena_copy(&app->arena, &model, 1, sizeof model);
     if (!symbol || !map_put(&app->symbols, (const char *)&symbol->host, sizeof host, symbol))
         return error_no_memory(&app->error);
@@ -65,6 +72,7 @@ static Program *parsed(App *app, AppProgram *owner) {
     Text ptx = {0};
     text_append(&ptx, owner->ptx.start, owner->ptx.length);
     if (text_check(&ptx, &app->error) && nested_disarm(&ptx, &app->error) &&
+        grid_workspace_declare(&ptx, &app->error) &&
         (!lines->folder || paths_drop_folder(&ptx, lines->folder, NULL, &app->error)))
         owner->program =
             program_new(text_string(&ptx), lines->sources.items, lines->sources.count, &app->error);
@@ -162,10 +170,36 @@ bool app_allow_shared(App *app, const void *host, int bytes) {
     return true;
 }
 
+int app_carveout(const App *app, const void *host) {
+    return find_symbol(app, host, SYMBOL_KERNEL)->carveout;
+}
+
+bool app_prefer_carveout(App *app, const void *host, int percent) {
+    if (!app_kernel(app, host, NULL)) return false;
+    if (percent < NO_CARVEOUT || percent > 100)
+        return app_fail(app, CODE_INVALID_VALUE,
+                        "the carveout is a percentage, or -1 for the default, and not %d", percent);
+    find_symbol(app, host, SYMBOL_KERNEL)->carveout = percent;
+    return true;
+}
+
+/* Launch bounds make ptxas keep to the registers that they leave. The driver raises the stack's
+ * limit for a kernel with a larger frame, and leaves it so. */
+void app_fit_launch(App *app, Launch *launch) {
+    Kernel *kernel = launch->kernel;
+    size_t *stack_bytes = &app->limits[LIMIT_STACK];
+    if (dim3_volume(launch->shape.block) > BLOCK_THAT_ALWAYS_FITS &&
+        !kernel->entry->function->max_threads[0])
+        assembly_count_registers(kernel);
+    if (*stack_bytes < kernel->plain.local_bytes) *stack_bytes = kernel->plain.local_bytes;
+    launch->stack_bytes = *stack_bytes;
+}
+
 void app_forget_kernels(App *app) {
     for (AppProgram *program = app->programs; program; program = program->next)
         EACH_SYMBOL(symbol, program) {
             symbol->has_shared_limit = false;
+            symbol->carveout = NO_CARVEOUT;
             symbol->managed = NULL;
         }
 }

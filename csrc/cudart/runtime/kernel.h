@@ -32,6 +32,14 @@ const char *app_variable_name(const App *app, const void *host); /* NULL if it i
 Kernel *app_kernel(App *app, const void *host, uint32_t *shared_limit);
 bool app_allow_shared(App *app, const void *host, int bytes);
 
+/* The percentage of a multiprocessor's shared memory that a kernel asks for, or -1. The first takes
+ * only an address that app_kernel has accepted. */
+int app_carveout(const App *app, const void *host);
+bool app_prefer_carveout(App *app, const void *host, int percent);
+
+/* Brings in a GPU's limits on the launch's registers and stack. */
+void app_fit_launch(App *app, Launch *launch);
+
 void app_forget_kernels(App *app); /* the device is about to close */
 void app_free_kernels(App *app);
 

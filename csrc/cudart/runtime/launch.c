@@ -3,6 +3,7 @@
 
 #include "core/geometry.h"
 #include "core/launch.h"
+#include "cudart/runtime/cooperative.h"
 #include "cudart/runtime/kernel.h"
 #include "cudart/runtime/nested.h"
 #include "cudart/runtime/report.h"
@@ -50,23 +51,26 @@ static bool list_pointers(App *app, const Launch *launch) {
     return true;
 }
 
+static bool run_kernel(App *app, Launch *launch) {
+    return (launch->shape.is_cooperative ? cooperative_run : launch_run)(launch, &app->error);
+}
+
 static bool run_and_tell_uses(App *app, Launch *launch) {
-    if (!app->options.tells_uses) return launch_run(launch, &app->error);
+    if (!app->options.tells_uses) return run_kernel(app, launch);
     LaunchUses uses = {0};
     launch->uses = &uses;
-    bool launched =
-        launch_run(launch, &app->error) && (app->device->checked || list_pointers(app, launch));
+    bool launched = run_kernel(app, launch) && (app->device->checked || list_pointers(app, launch));
     VEC_EACH(use, &uses) report_use(app, use->allocation, use_of(*use));
     VEC_FREE(&uses);
     launch->uses = NULL;
     return launched;
 }
 
-static bool refuse_shared(App *app, size_t bytes, uint32_t limit) {
+static bool refuse_shared(App *app, const LaunchRequest *request, uint32_t limit) {
     app->misuse.finding.kernel = app->kernel;
-    app_fail(app, CODE_INVALID_VALUE,
+    app_fail(app, request->is_cooperative ? CODE_COOPERATIVE_TOO_LARGE : CODE_INVALID_VALUE,
              "cannot launch %s with %zu bytes of dynamic shared memory: its limit is %u.",
-             app->kernel, bytes, limit);
+             app->kernel, request->shared_bytes, limit);
     return app_hint(app,
                     "Ask for less. A block gets %d KiB in all, unless cudaFuncSetAttribute "
                     "raises cudaFuncAttributeMaxDynamicSharedMemorySize.",
@@ -80,17 +84,20 @@ static bool prepare(App *app, const LaunchWork *work, Launch *launch) {
     Kernel *kernel = app_kernel(app, request->kernel, &limit);
     if (!kernel) return false;
     app->kernel = kernel->name;
-    if (request->shared_bytes > limit) return refuse_shared(app, request->shared_bytes, limit);
-    *launch = (Launch){kernel,
-                       {request->grid, request->block, (uint32_t)request->shared_bytes},
-                       (uint8_t *)work->arguments,
-                       .site = app->site,
-                       .spellings = lines_spellings(&app->lines, &app->callers),
-                       .footprint = &app->footprint};
+    if (request->shared_bytes > limit) return refuse_shared(app, request, limit);
+    *launch = (Launch){
+        kernel,
+        {request->grid, request->block, (uint32_t)request->shared_bytes, request->is_cooperative},
+        (uint8_t *)work->arguments,
+        .site = app->site,
+        .spellings = lines_spellings(&app->lines, &app->callers),
+        .footprint = &app->footprint};
     VEC_EACH(parameter, &kernel->entry->parameters)
         if (parameter->type.value.kind == CTYPE_POINTER)
             inspect_pointer(app, &parameter->type, work->arguments + parameter->ptx->offset);
-    return check_shape(app, launch);
+    app_fit_launch(app, launch);
+    return check_shape(app, launch) &&
+           (!request->is_cooperative || cooperative_check(app, request->kernel, launch));
 }
 
 static bool blame_kernel(App *app) {

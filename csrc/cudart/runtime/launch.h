@@ -8,6 +8,7 @@ typedef struct {
     const void *kernel; /* its host address */
     Dim3 grid, block;
     size_t shared_bytes;
+    bool is_cooperative;
 } LaunchRequest;
 
 /* The work of a TASK_KERNEL. */

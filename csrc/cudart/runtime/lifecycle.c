@@ -4,12 +4,14 @@
 #include <inttypes.h>
 
 #include "cudart/runtime/capture.h"
+#include "cudart/runtime/device.h"
 #include "cudart/runtime/graph_memory.h"
 #include "cudart/runtime/handle.h"
 #include "cudart/runtime/host_access.h"
 #include "cudart/runtime/imports.h"
 #include "cudart/runtime/kernel.h"
 #include "cudart/runtime/memory.h"
+#include "cudart/runtime/pool.h"
 #include "cudart/runtime/report.h"
 #include "cudart/runtime/stream.h"
 
@@ -46,6 +48,7 @@ static bool open_device(App *app) {
     app->before_reset = app->device;
     app->device = device;
     app->events_told = 0;
+    app_reset_limits(app);
     Imports imports = imports_read(&app->lines);
     app->has_own_defaults = imports.uses_per_thread && !imports.uses_legacy;
     app->may_not_block = imports.chooses_stream_flags;
@@ -128,8 +131,10 @@ static void close_device(App *app) {
     stream_free_defaults(app);
     pending_free(&app->pending);
     sequence_free(&app->sequence);
-    for (Allocation *live = app->device->ledger.oldest; live; live = live->newer)
+    for (Allocation *live = app->device->ledger.oldest; live; live = live->newer) {
         guard_remove(&app->guards, live);
+        pool_remove(app, live);
+    }
     app_forget_kernels(app);
     device_close(app->device, app->site);
 }

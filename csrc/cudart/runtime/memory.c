@@ -8,6 +8,7 @@
 
 #include "core/memory.h"
 #include "cudart/runtime/host_access.h"
+#include "cudart/runtime/pool.h"
 #include "cudart/runtime/report.h"
 
 enum { PITCH_STEP = 512, MALLOC_HEADER_BYTES = 16 };
@@ -140,6 +141,7 @@ bool app_release(App *app, void *pointer, bool pinned) {
     if (!allocation) return refuse_stranger(app, address);
     if (!may_release(app, allocation, address, pinned)) return false;
     report_use(app, allocation, USE_FREED);
+    pool_remove(app, allocation);
     Range range = allocation->range;
     bool on_host = allocation->kind == ALLOCATION_HOST;
     guard_remove(&app->guards, allocation);

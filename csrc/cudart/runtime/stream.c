@@ -10,6 +10,7 @@ enum { STREAM_NON_BLOCKING = 1 };
 
 static Stream *new_stream(App *app, QueueKind kind, Site site) {
     Stream *stream = calloc(1, sizeof *stream);
+    if (stream) stream->attributes = STREAM_DEFAULTS;
     if (stream) sequence_open_queue(&app->sequence, &stream->queue, (QueueFacts){kind, site});
     return stream;
 }
@@ -30,7 +31,7 @@ bool stream_create(App *app, unsigned flags, int priority, void **handle) {
     Stream *stream = new_stream(app, flags ? QUEUE_NON_BLOCKING : QUEUE_BLOCKING, app->site);
     if (!handle_create(app, &streams, stream, handle)) return false;
     stream->flags = flags;
-    stream->priority = priority;
+    stream->attributes.priority = stream_clamp_priority(priority);
     app->may_not_block |= flags;
     return true;
 }

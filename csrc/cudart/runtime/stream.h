@@ -2,7 +2,7 @@
 #ifndef CUDART_RUNTIME_STREAM_H
 #define CUDART_RUNTIME_STREAM_H
 
-#include "cudart/runtime/app.h"
+#include "cudart/runtime/stream_attributes.h"
 
 /* Nodes of a graph, by their handles. */
 typedef VEC(const void *) NodeList;
@@ -10,7 +10,7 @@ typedef VEC(const void *) NodeList;
 typedef struct Stream {
     Queue queue;
     unsigned flags;
-    int priority;
+    StreamAttributes attributes;
     uintptr_t thread; /* whose default stream it is; 0 for any other */
 
     uint64_t capture;  /* the id of the last capture that it was in */
