@@ -1,10 +1,13 @@
-/* Answering a program's questions on attributes, limits and occupancy. */
+/* Answering a program's questions on attributes and limits. */
 #include "cudart/runtime/device.h"
 
-#include "cudart/runtime/kernel.h"
+#include "base/numbers.h"
 #include "gpu/gpu.h"
 
-enum { WARP_THREADS = 32, REGISTER_STEP = 256, SHARED_STEP = 128, SCHEDULERS = 4 };
+/* The rest of cudaLimit. These change nothing here, and are only remembered. */
+enum { LIMIT_SYNC_DEPTH = LIMIT_HEAP + 1, LIMIT_PENDING_LAUNCHES, LIMIT_FETCH, LIMIT_PERSISTING };
+enum { FEWEST_PENDING = 32, LONGEST_FETCH = 128 };
+enum { CACHE_PARTS = 16, PARTS_THAT_PERSIST = 3, LAST_CACHE_PREFERENCE = 3 };
 
 /* The CPU device's, where they are not 0. It has no clocks and no bus, but programs divide by
  * those, so they are an H100's like its sizes. */
@@ -41,6 +44,10 @@ static const int cpu_attributes[ATTRIBUTE_COUNT] = {
     [ATTRIBUTE_REGISTERS_PER_MULTIPROCESSOR] = 64 << 10,
     [ATTRIBUTE_BLOCKS_PER_MULTIPROCESSOR] = 32,
     [ATTRIBUTE_RESERVED_SHARED] = 1024,
+    [ATTRIBUTE_COOPERATIVE_LAUNCH] = 1,
+    [ATTRIBUTE_MEMORY_POOLS] = 1,
+    [ATTRIBUTE_MOST_PERSISTING] = 20 << 20,
+    [ATTRIBUTE_WIDEST_WINDOW] = 128 << 20,
 };
 
 bool app_check_ordinal(App *app, int ordinal) {
@@ -62,8 +69,9 @@ static int cpu_attribute(const DeviceInfo *info, int attribute) {
 
 /* A program that asks first can then do without what the stand-in lacks. */
 static bool is_withheld(int attribute) {
-    return attribute == ATTRIBUTE_PAGEABLE_ACCESS || attribute == ATTRIBUTE_COOPERATIVE_LAUNCH ||
-           attribute == ATTRIBUTE_MEMORY_POOLS || attribute == ATTRIBUTE_CLUSTER_LAUNCH;
+    return attribute == ATTRIBUTE_PAGEABLE_ACCESS || attribute == ATTRIBUTE_POOL_HANDLE_TYPES ||
+           attribute == ATTRIBUTE_NODE_POOLS || attribute == ATTRIBUTE_HOST_POOLS ||
+           attribute == ATTRIBUTE_CLUSTER_LAUNCH;
 }
 
 /* A program is told the capability that it was built for, so that its host code chooses the same
@@ -83,59 +91,64 @@ bool app_attribute(App *app, int attribute, int *value) {
     return true;
 }
 
+/* The L2 cache is set aside for persisting data in whole parts. */
+static size_t cache_part(const App *app) {
+    return (app->device->info.cache_bytes + CACHE_PARTS - 1) / CACHE_PARTS;
+}
+
+void app_reset_limits(App *app) {
+    static const size_t first[APP_LIMITS] = {
+        [LIMIT_STACK] = 1024, [LIMIT_PENDING_LAUNCHES] = 2048, [LIMIT_FETCH] = 64};
+    memcpy(app->limits, first, sizeof first);
+    app->limits[LIMIT_PERSISTING] = PARTS_THAT_PERSIST * cache_part(app);
+}
+
+static bool use_device_limit(App *app, Limit limit, bool set, size_t *value) {
+    if (device_limit(app->device, limit, set, value, &app->error)) return true;
+    if (limit != LIMIT_HEAP || app->error.sticky) return false;
+    return app_hint(app,
+                    "Set the heap's size before the first launch, and within the device's memory.");
+}
+
+static bool check_at_most(App *app, size_t value, int most) {
+    return value <= (size_t)most ||
+           app_fail(app, CODE_INVALID_VALUE, "this limit is at most %d, and not %zu", most, value);
+}
+
+static bool accept_persisting(App *app, size_t *bytes) {
+    int most = 0;
+    if (!app_attribute(app, ATTRIBUTE_MOST_PERSISTING, &most) || !check_at_most(app, *bytes, most))
+        return false;
+    if (*bytes) *bytes = round_up(*bytes, cache_part(app));
+    return true;
+}
+
+/* It may change the value to one that a GPU can have. */
+static bool accept_limit(App *app, int limit, size_t *value) {
+    if (limit == LIMIT_STACK) return use_device_limit(app, LIMIT_STACK, true, value);
+    if (limit == LIMIT_FETCH) return check_at_most(app, *value, LONGEST_FETCH);
+    if (limit == LIMIT_PERSISTING) return accept_persisting(app, value);
+    if (*value < FEWEST_PENDING) *value = FEWEST_PENDING;
+    return true;
+}
+
+/* The stack's is not read from the device, where twins raise it. */
 bool app_limit(App *app, int limit, bool set, size_t *value) {
     if (!app_require(app, value)) return false;
-    if (limit == LIMIT_STACK || limit == LIMIT_PRINTF || limit == LIMIT_HEAP) {
-        if (device_limit(app->device, (Limit)limit, set, value, &app->error)) return true;
-        if (limit != LIMIT_HEAP || app->error.sticky) return false;
-        return app_hint(
-            app, "Set the heap's size before the first launch, and within the device's memory.");
-    }
-    size_t index = (size_t)limit - LIMIT_HEAP - 1;
-    if (index >= COUNT_OF(app->idle_limits))
+    if (limit == LIMIT_PRINTF || limit == LIMIT_HEAP)
+        return use_device_limit(app, (Limit)limit, set, value);
+    if (limit < 0 || limit >= APP_LIMITS)
         return app_fail(app, CODE_INVALID_VALUE, "there is no limit %d", limit);
-    if (set) app->idle_limits[index] = *value;
-    *value = app->idle_limits[index];
+    if (limit == LIMIT_SYNC_DEPTH)
+        return app_fail(app, CODE_UNSUPPORTED_LIMIT,
+                        "kernels can no longer wait for their children");
+    if (set && !accept_limit(app, limit, value)) return false;
+    if (set) app->limits[limit] = *value;
+    *value = app->limits[limit];
     return true;
 }
 
-static size_t steps_in(size_t amount, size_t step) {
-    return (amount + step - 1) / step;
-}
-
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-/* The CPU device has as many registers as a kernel likes. */
-static bool count_resident(App *app, const BackendKernel *kernel, size_t warps, size_t shared,
-                           int *blocks) {
-    const DeviceInfo *info = &app->device->info;
-    int registers = 0, all_shared = 0, reserved = 0;
-    if (!app_attribute(app, ATTRIBUTE_BLOCKS_PER_MULTIPROCESSOR, blocks) ||
-        !app_attribute(app, ATTRIBUTE_REGISTERS_PER_MULTIPROCESSOR, &registers) ||
-        !app_attribute(app, ATTRIBUTE_SHARED_PER_MULTIPROCESSOR, &all_shared) ||
-        !app_attribute(app, ATTRIBUTE_RESERVED_SHARED, &reserved))
-        return false;
-    size_t room = info->threads_per_multiprocessor / WARP_THREADS;
-    size_t warp_steps = steps_in((size_t)kernel->registers * WARP_THREADS, REGISTER_STEP);
-    if (info->is_gpu && warp_steps)
-        room =
-            smaller(room, (size_t)registers / SCHEDULERS / REGISTER_STEP / warp_steps * SCHEDULERS);
-    size_t most = smaller((size_t)*blocks, room / warps);
-    size_t shared_steps = steps_in(shared + (size_t)reserved, SHARED_STEP);
-    if (shared_steps) most = smaller(most, (size_t)all_shared / SHARED_STEP / shared_steps);
-    *blocks = (int)most;
-    return true;
-}
-
-bool app_occupancy(App *app, const void *host, int threads, size_t shared_bytes, int *blocks) {
-    uint32_t limit = 0;
-    const Kernel *kernel = app_require(app, blocks) ? app_kernel(app, host, &limit) : NULL;
-    if (!kernel) return false;
-    if (threads <= 0) return app_fail(app, CODE_INVALID_VALUE, "a block needs at least 1 thread");
-    *blocks = 0;
-    return (uint32_t)threads > kernel->plain.max_threads || shared_bytes > limit ||
-           count_resident(app, &kernel->plain, steps_in((size_t)threads, WARP_THREADS),
-                          shared_bytes + kernel->plain.static_shared_bytes, blocks);
+bool app_check_cache_preference(App *app, int preference) {
+    return (preference >= 0 && preference <= LAST_CACHE_PREFERENCE) ||
+           app_fail(app, CODE_INVALID_VALUE, "%d is no cudaFuncCache", preference);
 }

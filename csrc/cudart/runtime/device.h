@@ -9,8 +9,8 @@ bool app_check_ordinal(App *app, int ordinal);
 /* `attribute` is a cudaDeviceAttr, and `limit` a cudaLimit. */
 bool app_attribute(App *app, int attribute, int *value);
 bool app_limit(App *app, int limit, bool set, size_t *value);
+void app_reset_limits(App *app); /* to those of a device that has just opened */
 
-/* How many blocks of the kernel a multiprocessor can hold at once. */
-bool app_occupancy(App *app, const void *kernel, int threads, size_t shared_bytes, int *blocks);
+bool app_check_cache_preference(App *app, int preference);
 
 #endif
