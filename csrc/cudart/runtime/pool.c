@@ -140,9 +140,11 @@ bool pool_attribute(App *app, const void *handle, int attribute, bool set, void 
     return true;
 }
 
-bool pool_has_room(App *app, const MemoryPool *pool, size_t size) {
+/* A pool grows to its greatest size before it gives up. */
+bool pool_has_room(App *app, MemoryPool *pool, size_t size) {
     uint64_t most = round_up(pool->most_bytes, RESERVE_STEP), used = pool->values[USED];
     if (!most || size <= most - used) return true;
+    pool->values[MOST_RESERVED] = most;
     return app_fail(app, CODE_OUT_OF_MEMORY, "%zu bytes do not fit in its pool, which has %zu left",
                     size, (size_t)(most - used));
 }

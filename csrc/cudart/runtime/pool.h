@@ -38,7 +38,7 @@ bool pool_attribute(App *app, const void *handle, int attribute, bool set, void 
 bool pool_trim(App *app, const void *handle, size_t bytes_to_keep);
 
 /* Before an allocation, after it, and before any buffer is freed. */
-bool pool_has_room(App *app, const MemoryPool *pool, size_t size);
+bool pool_has_room(App *app, MemoryPool *pool, size_t size);
 bool pool_add(App *app, MemoryPool *pool, const void *pointer);
 void pool_remove(App *app, Allocation *allocation);
 

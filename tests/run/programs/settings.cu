@@ -200,6 +200,23 @@ void pools() {
     show_pool(standard);
 }
 
+void null_pools() {
+    cudaMemPool_t pool;
+    cudaMemPoolProps wanted = {cudaMemAllocationTypePinned, cudaMemHandleTypeNone, {cudaMemLocationTypeDevice, 0}};
+    uint64_t zero = 0;
+    void *p;
+    cudaDeviceGetDefaultMemPool(&pool, 0);
+    TRY(cudaMemPoolSetAttribute(NULL, cudaMemPoolAttrReleaseThreshold, &zero));
+    TRY(cudaMemPoolTrimTo(NULL, 0));
+    TRY(cudaMemPoolDestroy(NULL));
+    TRY(cudaMemPoolCreate(NULL, &wanted));
+    TRY(cudaMemPoolCreate(&pool, NULL));
+    TRY(cudaMallocFromPoolAsync((void **)NULL, 64, pool, 0));
+    TRY(cudaDeviceSetMemPool(0, NULL));
+    TRY(cudaMemPoolSetAccess(pool, NULL, 0));
+    TRY(cudaMallocFromPoolAsync(&p, 64, NULL, 0));
+}
+
 void show_stream(cudaStream_t stream) {
     cudaStreamAttrValue window = {}, policy = {}, priority = {}, domain = {}, map = {};
     cudaStreamGetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &window);
@@ -444,6 +461,7 @@ int main(int, char **argv) {
     PART(cooperative);
     PART(registers);
     PART(pools);
+    PART(null_pools);
     PART(streams);
     PART(limits);
     PART(functions);
