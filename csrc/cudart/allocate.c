@@ -1,8 +1,7 @@
 /* Allocating and freeing. */
+#include "core/rows.h"
 #include "cudart/process.h"
-#include "cudart/runtime/advice.h"
 #include "cudart/runtime/capture.h"
-#include "cudart/runtime/copy.h"
 #include "cudart/runtime/graph_memory.h"
 #include "cudart/runtime/kernel.h"
 #include "cudart/runtime/memory.h"
@@ -145,39 +144,6 @@ EXPORT RuntimeCode cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
                                    total_bytes ? total_bytes : &spare, &APP->error));
 }
 
-/* Before CUDA 13, the calls with no _v2 take a device's number, or -1 for the host. */
-static LocationType place_of(Location at) {
-    if (APP->lines.runtime_version >= 13000) return at.type;
-    return (int)at.type < 0 ? LOCATION_HOST : LOCATION_DEVICE;
-}
-
-static bool advise(const void *start, size_t size, Advice advice, LocationType place) {
-    return app_advise(APP, start, size) && advice_give(APP, start, size, advice, place);
-}
-
-EXPORT RuntimeCode cudaMemPrefetchAsync(const void *start, size_t size, Location at) {
-    return CALL(advise(start, size, ADVICE_PREFETCHED, place_of(at)));
-}
-
-EXPORT RuntimeCode cudaMemPrefetchAsync_v2(const void *start, size_t size, Location at) {
-    return CALL(advise(start, size, ADVICE_PREFETCHED, at.type));
-}
-
-EXPORT RuntimeCode cudaMemAdvise(const void *start, size_t size, Advice advice, Location at) {
-    return CALL(advise(start, size, advice, place_of(at)));
-}
-
-EXPORT RuntimeCode cudaMemAdvise_v2(const void *start, size_t size, Advice advice, Location at) {
-    return CALL(advise(start, size, advice, at.type));
-}
-
-EXPORT RuntimeCode cudaStreamAttachMemAsync(void *stream, const void *start, size_t size) {
-    return CALL(app_stream(APP, stream) && app_advise(APP, start, size));
-}
-
 PTSZ(cudaMallocAsync);
 PTSZ(cudaMallocFromPoolAsync);
 PTSZ(cudaFreeAsync);
-PTSZ(cudaMemPrefetchAsync);
-PTSZ(cudaMemPrefetchAsync_v2);
-PTSZ(cudaStreamAttachMemAsync);

@@ -103,7 +103,7 @@ EXPORT RuntimeCode cudaDeviceGetByPCIBusId(int *ordinal, const char *text) {
 }
 
 EXPORT RuntimeCode cudaDeviceSetLimit(int limit, size_t value) {
-    return CALL(app_limit(APP, limit, true, &value));
+    return CALL(app_limit(APP, limit, true, &value) && app_wait(APP));
 }
 
 EXPORT RuntimeCode cudaDeviceGetLimit(size_t *value, int limit) {

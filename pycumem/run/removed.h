@@ -18,12 +18,18 @@
 #define cudaThreadSetCacheConfig cudaDeviceSetCacheConfig
 #define cudaThreadGetCacheConfig cudaDeviceGetCacheConfig
 
-inline cudaError_t cudaMemPrefetchAsync(const void *start, size_t size, int, cudaStream_t in = 0) {
-    return cudaMemPrefetchAsync(start, size, cudaMemLocation{}, 0, in);
+inline cudaMemLocation pycumem_location(int device) {
+    return {device == cudaCpuDeviceId ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice, device};
 }
 
-inline cudaError_t cudaMemAdvise(const void *start, size_t size, cudaMemoryAdvise advice, int) {
-    return cudaMemAdvise(start, size, advice, cudaMemLocation{});
+inline cudaError_t cudaMemPrefetchAsync(const void *start, size_t size, int device,
+                                        cudaStream_t in = 0) {
+    return cudaMemPrefetchAsync(start, size, pycumem_location(device), 0, in);
+}
+
+inline cudaError_t cudaMemAdvise(const void *start, size_t size, cudaMemoryAdvise advice,
+                                 int device) {
+    return cudaMemAdvise(start, size, advice, pycumem_location(device));
 }
 
 struct pycumem_DeviceProp : cudaDeviceProp {

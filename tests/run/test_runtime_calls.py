@@ -132,4 +132,5 @@ def test_the_stand_in_exports_only_runtime_calls_and_the_manual_has_them_all():
     assert all(re.match("(__)?cuda[A-Z]", name) for name in exports), exports
     manual = (Path(__file__).parents[2] / "docs/run.md").read_text()
     listed = set(re.findall(r"`(cuda\w+)`", manual.partition("## Runtime calls")[2].split("##")[0]))
-    assert listed == {name for name in exports if not re.match("__|.*_(v2|ptds|ptsz)", name)}
+    others = r"__|.*_(v\d|ptds|ptsz)|cuda(Device.et)?(Device)?Graph|.*Captur"  # see graphs.md
+    assert listed == {name for name in exports if not re.match(others, name)}
