@@ -126,7 +126,7 @@ def _explains(finding: object) -> Iterator[Tie]:
     kind, kernel = _fields(finding, "kind", "kernel")
     if kind in _UNWRITTEN:
         yield "unwritten source", field(finding, "buffer")
-    elif kind == "assertion":
+    elif kind == "assertion" or "overflowed its stack" in headline(finding):
         yield "ended threads", kernel
     elif kind == "api-error" and kernel:
         yield ("failed launch",)

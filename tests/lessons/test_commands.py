@@ -71,7 +71,7 @@ def test_notebooks_are_copied_into_a_new_folder(tmp_path):
     assert main(["notebooks", str(folder)]) == 0
     copies = {path.name: path.read_bytes() for path in folder.iterdir()}
     assert copies == {path.name: path.read_bytes() for path in notebooks.shipped()}
-    assert len(copies) == 11
+    assert len(copies) == 12
 
 
 def test_notebooks_overwrites_nothing_and_follows_no_link(tmp_path, capsys):

@@ -7,8 +7,10 @@ it has none and prints NAME.out, as `clean_*` does either way. Its comments say 
     // follows: KIND, KIND    these rightly follow from it, on this line; nothing else is found
     // run with: FLAGS        for `pycumem run`
     // report has: WORDS      somewhere in the report; or with "lacks", nowhere in it
+    // optimised only         a debug build does not have the fault
     // build alone            it cannot share a program with the rest of its folder
     // not on a GPU: REASON   a clean case is skipped there
+    // This needs a GPU.      it is skipped on the CPU device
 """
 
 import re
@@ -36,6 +38,11 @@ def flags(path):
     return shlex.split(" ".join(notes(path, "run with")))
 
 
+def skip_unless_possible(path, device_name="cpu"):
+    if device_name == "cpu" and notes(path, "This needs a GPU"):
+        pytest.skip("it computes with a library")
+
+
 def followers(path):
     lines = enumerate(path.read_text().splitlines(), 1)
     lists = ((number, re.search(r"// follows: ([\w, -]+)", line)) for number, line in lines)
@@ -61,6 +68,7 @@ def test_none_has_gone_missing():
 
 @each(CASES)
 def test_the_fault_and_what_follows_from_it_are_all_that_is_found(run, marks, device_name, path):
+    skip_unless_possible(path, device_name)
     done = run(path, *flags(path), device=device_name)
     assert sorted(lines_reported(done)) == sorted(marks(path) + followers(path)), done.report
     roots = [
@@ -90,6 +98,7 @@ def test_a_program_with_no_fault_is_clean(run, device_name, path):
 @each(CASES)
 def test_the_fixed_program_is_clean(run, device_name, path):
     """These builds are left to machines with a GPU. The next test does with a few."""
+    skip_unless_possible(path, device_name)
     assert_clean(run(path, "-DFIXED", *flags(path), device=device_name), path)
 
 
@@ -112,6 +121,7 @@ def one_program(paths):
 
 @each(CASES)
 def test_the_fixed_code_is_clean_as_part_of_one_program(run, tmp_path, monkeypatch, path):
+    skip_unless_possible(path)
     monkeypatch.chdir(tmp_path)
     together = companions(path)
     Path("all.cu").write_text(one_program(together))
@@ -119,7 +129,7 @@ def test_the_fixed_code_is_clean_as_part_of_one_program(run, tmp_path, monkeypat
     assert_clean(run(program, "-DFIXED", *flags(path), "--", path.stem), path)
 
 
-@each([path for path in CASES if not flags(path)])
+@each([path for path in CASES if not flags(path) and not notes(path, "optimised only")])
 def test_a_debug_build_finds_the_same(run, marks, tmp_path, monkeypatch, path):
     monkeypatch.chdir(tmp_path)
     together = companions(path)

@@ -64,6 +64,14 @@ def test_a_mistake_of_the_hosts_is_explained(run, marks, device_name, mistake, w
     assert done.outcome == ("crashed" if mistake.startswith("host_") else "finished")
 
 
+def test_arguments_that_an_h200_refused_are_refused(run, device_name):
+    done = run(PROGRAMS / "bad_arguments.cu", device=device_name)
+    codes = ["Value", "Device", "Value", "Value", "PitchValue", "Value"]
+    assert re.findall(r"cudaErrorInvalid(\w+)", done.stdout) == codes
+    assert done.stdout.endswith("pending launches 2048, constant bytes 256, carveout 50\n")
+    assert [kind for kind, _ in done.found] == ["api-error"] * 6
+
+
 def test_a_device_variable_passed_from_the_host_is_recognised(run):
     done = run(MISTAKES, "--", "symbol_as_an_argument")
     assert [kind for kind, _ in done.found] == ["wild-pointer"]
