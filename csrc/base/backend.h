@@ -12,6 +12,7 @@
 
 #include "base/cuda_limits.h"
 #include "base/error.h"
+#include "base/number_map.h"
 #include "base/text.h"
 
 typedef uint64_t Address; /* a generic device address */
@@ -67,7 +68,8 @@ typedef struct {
     /* CPU: polled on the launching thread every few tens of milliseconds; true stops the launch. */
     bool (*interrupted)(void *context);
     void *context;
-    Text *output; /* receives what kernels print */
+    Text *output;              /* receives what kernels print */
+    const NumberMap *textures; /* CPU: the live Textures by texture_key; NULL if none can be made */
 } BackendOptions;
 
 typedef struct Backend Backend;
@@ -108,6 +110,8 @@ typedef struct {
     bool (*synchronize)(Backend *self, uintptr_t stream, Error *error);
     /* Sets the limit to `*value` if `set`, then stores the value in force. */
     bool (*limit)(Backend *self, Limit limit, bool set, size_t *value, Error *error);
+
+    const struct TextureOps *textures; /* GPU only, else NULL */
 } BackendOps;
 
 struct Backend {

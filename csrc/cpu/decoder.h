@@ -52,7 +52,7 @@ extern const Form load_forms[], atomic_forms[], barrier_forms[], bits_forms[], b
     call_forms[], collective_forms[], compare_forms[], convert_forms[], floating_forms[],
     integer_forms[], move_forms[];
 extern const Form async_forms[], mbarrier_forms[], product_forms[], tile_forms[];
-extern const Form cache_forms[], extreme_forms[], half_forms[];
+extern const Form cache_forms[], extreme_forms[], half_forms[], surface_forms[], texture_forms[];
 
 /* Where a variable of the function being decoded is kept. */
 typedef struct {

@@ -2,10 +2,10 @@
 #include "cpu/decoder.h"
 
 static const Form *const families[] = {
-    move_forms,       load_forms,     integer_forms, compare_forms,  branch_forms,
-    bits_forms,       floating_forms, convert_forms, call_forms,     atomic_forms,
-    collective_forms, barrier_forms,  half_forms,    extreme_forms,  cache_forms,
-    product_forms,    tile_forms,     async_forms,   mbarrier_forms,
+    move_forms,     load_forms,    integer_forms, compare_forms, branch_forms,     bits_forms,
+    floating_forms, convert_forms, call_forms,    atomic_forms,  collective_forms, barrier_forms,
+    half_forms,     extreme_forms, cache_forms,   product_forms, tile_forms,       async_forms,
+    mbarrier_forms, texture_forms, surface_forms,
 };
 
 int form_position(const char *words, const char *word) {

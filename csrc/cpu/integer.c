@@ -83,6 +83,19 @@ static uint64_t dot_product(const Scalars *in, unsigned count, unsigned first_by
     return sum;
 }
 
+/* Of each byte, or each half, of two unsigned words; or with .add, all of those and c summed. */
+static uint64_t packed_difference(const Scalars *in) {
+    const PtxStatement *statement = in->op->statement;
+    unsigned bits = statement->opcode == PTX_OP_VABSDIFF4 ? 8 : 16, mask = (1u << bits) - 1;
+    uint32_t packed = 0, sum = (uint32_t)in->c;
+    for (unsigned at = 0; at < 32; at += bits) {
+        uint32_t difference = (uint32_t)abs((int)(in->a >> at & mask) - (int)(in->b >> at & mask));
+        packed |= difference << at;
+        sum += difference;
+    }
+    return statement->modifiers.count > 3 ? sum : packed;
+}
+
 static uint64_t dot_4(const Scalars *in) {
     return dot_product(in, 4, 0);
 }
@@ -169,6 +182,8 @@ const Form integer_forms[] = {
     BY_SIGN(max),
     BY_SIGN(div),
     BY_SIGN(rem),
+    {"vabsdiff2", T(U32), "tttt", "u32", "add", T(U32), .scalar = packed_difference},
+    {"vabsdiff4", T(U32), "tttt", "u32", "add", T(U32), .scalar = packed_difference},
     {"dp4a", WORD, "tttt", .source_types = WORD, .scalar = dot_4},
     {"dp2a", WORD, "tttt", "lo hi", .source_types = WORD, .scalar = dot_2},
     {"add", WORD | LONG, "...", "cc", .decode = decode_with_carry},

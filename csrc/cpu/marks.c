@@ -178,7 +178,7 @@ void marks_shuffle(Warp *warp, const Op *op, Lanes lanes, const uint8_t *sources
 
 void observed_mark(const WarpEvent *event, Lanes lanes, uint32_t tag, bool travels) {
     const Op *op = event->op;
-    unsigned results = op->role == OP_LOAD ? op->outputs : 1;
+    unsigned results = op->role == OP_LOAD || op->role == OP_FETCH ? op->outputs : 1;
     for (unsigned index = 0; index < results; index++)
         add(event->running, (Mark){.tag = tag, .travels = travels},
             place_of(event->running, op->slots[index]), lanes);

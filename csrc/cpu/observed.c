@@ -139,7 +139,9 @@ bool observed_interpose(DecodedKernel *program) {
                 if (users) line = users;
             }
             routine->notes[index].line = line;
-            if (!op_reaches_memory(op) && op->role != OP_FENCE && op->role != OP_BARRIER) continue;
+            if (!op_reaches_memory(op) && op->role != OP_FETCH && op->role != OP_FENCE &&
+                op->role != OP_BARRIER)
+                continue;
             routine->notes[index].instruction = (uint32_t)program->instructions.count;
             if (!VEC_PUSH(&program->instructions, op->statement)) return false;
         }

@@ -102,6 +102,7 @@ typedef enum {
     OP_LOAD,
     OP_STORE,
     OP_ATOMIC,
+    OP_FETCH, /* from a texture: it finds its own addresses */
     OP_FENCE,
     OP_BARRIER,
     OP_SHUFFLE,

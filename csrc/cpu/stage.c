@@ -96,3 +96,7 @@ void stage_emit_result(Decoder *decoder, const StagePlan *plan, const Slot *rows
     emit_op(decoder, run_compute, 0, NULL, 0)->plan = plan;
     emit_moves(decoder, run_take, offsetof(Stage, result), rows, count);
 }
+
+void stage_emit_fetch(Decoder *decoder, const Slot *rows, size_t count) {
+    emit_moves(decoder, run_put, offsetof(Stage, fetch), rows, count);
+}

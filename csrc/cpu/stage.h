@@ -12,10 +12,12 @@
 #include "ptx/tiles.h"
 
 enum { STAGE_FRAGMENT_BYTES = PTX_MAX_FRAGMENT_REGISTERS * sizeof(uint32_t) * WARP_SIZE };
+enum { STAGE_FETCH_ROWS = 11 };
 
 struct Stage {
     _Alignas(ROW_ALIGNMENT) char inputs[3][STAGE_FRAGMENT_BYTES];
     char result[STAGE_FRAGMENT_BYTES];
+    uint32_t fetch[STAGE_FETCH_ROWS][WARP_SIZE]; /* each lane's own: see texture.c */
     Lanes due; /* those that have yet to pass the op which has computed it */
 };
 
@@ -40,5 +42,7 @@ void stage_write_fragment(Decoder *decoder, const PtxFragment *fragment, Slot *s
  * the rest. */
 void stage_emit_input(Decoder *decoder, unsigned input, const Slot *rows, size_t count);
 void stage_emit_result(Decoder *decoder, const StagePlan *plan, const Slot *rows, size_t count);
+/* Those that put the inputs of a fetch from a texture there. */
+void stage_emit_fetch(Decoder *decoder, const Slot *rows, size_t count);
 
 #endif

@@ -154,7 +154,7 @@ void variable_place_local(Decoder *decoder) {
 
 Place variable_place(Decoder *decoder, const PtxVariable *variable) {
     if (ptx_type_is_opaque(variable->type)) {
-        decode_unsupported(decoder, "textures and surfaces");
+        decode_unsupported(decoder, "texture and surface references");
     } else if (module_holds(variable)) {
         return (Place){variable->space, 0, module_address(decoder->module, variable, false)};
     } else if (variable->space == PTX_SHARED) {

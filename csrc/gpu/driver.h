@@ -14,6 +14,8 @@
     X(cuDeviceGet, "cuDeviceGet", (int *, int))                                                    \
     X(cuDeviceGetName, "cuDeviceGetName", (char *, int, int))                                      \
     X(cuDeviceGetAttribute, "cuDeviceGetAttribute", (int *, int, int))                             \
+    X(cuDeviceGetTexture1DLinearMaxWidth, "cuDeviceGetTexture1DLinearMaxWidth",                    \
+      (size_t *, unsigned, unsigned, int))                                                         \
     X(cuDevicePrimaryCtxRetain, "cuDevicePrimaryCtxRetain", (void **, int))                        \
     X(cuDevicePrimaryCtxRelease, "cuDevicePrimaryCtxRelease_v2", (int))                            \
     X(cuCtxCreate, "cuCtxCreate_v2", (void **, unsigned, int))                                     \
@@ -41,6 +43,17 @@
     X(cuMemsetD8, "cuMemsetD8_v2", (Address, unsigned char, size_t))                               \
     X(cuMemsetD16, "cuMemsetD16_v2", (Address, unsigned short, size_t))                            \
     X(cuMemsetD32, "cuMemsetD32_v2", (Address, unsigned, size_t))                                  \
+    X(cuMemcpy3D, "cuMemcpy3D_v2", (const void *))                                                 \
+    X(cuArray3DCreate, "cuArray3DCreate_v2", (void **, const void *))                              \
+    X(cuArrayDestroy, "cuArrayDestroy", (void *))                                                  \
+    X(cuMipmappedArrayCreate, "cuMipmappedArrayCreate", (void **, const void *, unsigned))         \
+    X(cuMipmappedArrayGetLevel, "cuMipmappedArrayGetLevel", (void **, void *, unsigned))           \
+    X(cuMipmappedArrayDestroy, "cuMipmappedArrayDestroy", (void *))                                \
+    X(cuTexObjectCreate, "cuTexObjectCreate",                                                      \
+      (uint64_t *, const void *, const void *, const void *))                                      \
+    X(cuTexObjectDestroy, "cuTexObjectDestroy", (uint64_t))                                        \
+    X(cuSurfObjectCreate, "cuSurfObjectCreate", (uint64_t *, const void *))                        \
+    X(cuSurfObjectDestroy, "cuSurfObjectDestroy", (uint64_t))                                      \
     X(cuModuleLoadDataEx, "cuModuleLoadDataEx", (void **, const void *, unsigned, int *, void **)) \
     X(cuModuleUnload, "cuModuleUnload", (void *))                                                  \
     X(cuModuleGetFunction, "cuModuleGetFunction", (void **, void *, const char *))                 \

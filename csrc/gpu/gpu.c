@@ -2,6 +2,7 @@
 #include "gpu/gpu.h"
 
 #include "gpu/context.h"
+#include "gpu/textures.h"
 
 enum { REGISTER_DEVICE_MAP = 2 };
 
@@ -153,6 +154,7 @@ static const BackendOps operations = {
     .launch = launch,
     .synchronize = synchronize,
     .limit = limit,
+    .textures = &gpu_texture_ops,
 };
 
 static bool open_context(Gpu *gpu, Error *error) {

@@ -27,6 +27,7 @@ bool ptx_takes_address(PtxOpcode opcode) {
 
 /* Some opcodes are families, of which only the members with an address reach memory. */
 static PtxEffect effect_with_address(const PtxStatement *statement) {
+    if (opcodes[statement->opcode].effect == PTX_EFFECT_TEXTURE) return PTX_EFFECT_TEXTURE;
     switch (statement->opcode) {
     case PTX_OP_LDMATRIX:
     case PTX_OP_WMMA: return PTX_EFFECT_TILE;

@@ -19,6 +19,7 @@ typedef enum {
     PTX_EFFECT_TILE,     /* a warp loads or stores a matrix: see tiles.h */
     PTX_EFFECT_COPY,     /* it starts a copy: see async.h */
     PTX_EFFECT_MBARRIER, /* it works on a barrier in memory: likewise */
+    PTX_EFFECT_TEXTURE,  /* it goes through a texture or a surface: see textures.h */
     PTX_EFFECT_CONTROL,  /* the next instruction may not be the one below it */
     PTX_EFFECT_BARRIER,  /* it waits for other threads, or lets them go on */
     PTX_EFFECT_WARP,     /* the lanes of a warp do it together */
@@ -46,6 +47,13 @@ typedef enum {
     X(PREFETCHU, "prefetchu", PREFETCH, PTX_NO_RESULT)                                             \
     X(APPLYPRIORITY, "applypriority", PREFETCH, PTX_NO_RESULT)                                     \
     X(DISCARD, "discard", PREFETCH, PTX_NO_RESULT)                                                 \
+    X(TEX, "tex", TEXTURE, 0)                                                                      \
+    X(TLD4, "tld4", TEXTURE, 0)                                                                    \
+    X(TXQ, "txq", TEXTURE, 0)                                                                      \
+    X(SULD, "suld", TEXTURE, 0)                                                                    \
+    X(SUST, "sust", TEXTURE, PTX_NO_RESULT)                                                        \
+    X(SURED, "sured", TEXTURE, PTX_NO_RESULT)                                                      \
+    X(SUQ, "suq", TEXTURE, 0)                                                                      \
     X(BRA, "bra", CONTROL, PTX_NO_RESULT)                                                          \
     X(BRX, "brx", CONTROL, PTX_NO_RESULT)                                                          \
     X(CALL, "call", CONTROL, 0)                                                                    \

@@ -455,3 +455,20 @@ DOES_NOTHING(cuStreamSynchronize)
 DOES_NOTHING(cuFuncSetAttribute)
 DOES_NOTHING(cuEventRecord)
 DOES_NOTHING(cuEventSynchronize)
+
+/* It has no arrays, textures or surfaces. */
+#define LACKS(name)                                                                                \
+    Status name(void) {                                                                            \
+        return STATUS_NOT_SUPPORTED;                                                               \
+    }
+LACKS(cuMemcpy3D_v2)
+LACKS(cuArray3DCreate_v2)
+LACKS(cuArrayDestroy)
+LACKS(cuMipmappedArrayCreate)
+LACKS(cuMipmappedArrayGetLevel)
+LACKS(cuMipmappedArrayDestroy)
+LACKS(cuTexObjectCreate)
+LACKS(cuTexObjectDestroy)
+LACKS(cuSurfObjectCreate)
+LACKS(cuSurfObjectDestroy)
+LACKS(cuDeviceGetTexture1DLinearMaxWidth)

@@ -1,5 +1,6 @@
 """PTX that the compiler seldom writes, PTX that is wrong, and the executor's limits."""
 
+import numpy as np
 import pytest
 from unusual_ptx import MODULE, VALID
 
@@ -61,6 +62,20 @@ def test_a_form_kept_as_text_is_refused_inside_another_operand(check, use):
     body = f".reg .b64 %d; .reg .b32 %r; .shared .u32 a[2]; {use}"
     with cm.Device("cpu", check=check) as device, pytest.raises(cm.Error, match="%r"):
         device.load_ptx(f"{header}.entry k() {{ {body} }}").k[1, 1]()
+
+
+def test_packed_differences_are_those_of_each_byte_or_half(cpu):
+    source = """__global__ void k(const unsigned *a, const unsigned *b, uint4 *out) {
+        unsigned i = threadIdx.x, x = a[i], y = b[i];
+        out[i] = {__vabsdiffu4(x, y), __vsadu4(x, y), __vabsdiffu2(x, y), __vsadu2(x, y)};
+    }"""
+    a, b = np.random.default_rng(1).integers(0, 1 << 32, (2, 64), "u4")
+    out, wanted = cpu.zeros((64, 4), "u4"), []
+    cpu.compile(source).k[1, 64](cpu.array(a), cpu.array(b), out)
+    for part in ("u1", "u2"):
+        apart = abs(a.view(part).astype(int) - b.view(part))
+        wanted += [apart.astype(part).view("u4"), apart.reshape(64, -1).sum(1)]
+    assert np.array_equal(out.to_numpy().T, wanted)
 
 
 def test_an_unsupported_kernel_gives_its_line_and_spares_its_module(cpu):
