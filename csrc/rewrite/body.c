@@ -105,6 +105,8 @@ static void write_stack_mark(Function *function, const Step *step) {
 }
 
 static void write_unguarded(Function *function, const Step *step) {
+    if (ptx_effect(step->statement) == PTX_EFFECT_TEXTURE)
+        return texture_path_write(function, step);
     switch (step->statement->opcode) {
     case PTX_OP_CALL: passing_write_call(function, step); return carrying_after_call(function);
     case PTX_OP_TRAP:
@@ -144,7 +146,7 @@ static bool stands_as_it_is(const Function *function, const Step *step) {
     PtxOpcode opcode = step->statement->opcode;
     PtxEffect effect = ptx_effect(step->statement);
     if (effect == PTX_EFFECT_CONTROL) return opcode == PTX_OP_BRA || opcode == PTX_OP_EXIT;
-    return !step->access && effect != PTX_EFFECT_STACK;
+    return !step->access && effect != PTX_EFFECT_STACK && effect != PTX_EFFECT_TEXTURE;
 }
 
 /* Anything but an access. `passed` is the segment whose fast test it comes after, if any. */

@@ -18,10 +18,11 @@ typedef struct {
     const char *source;        /* where the last pointer was loaded from */
     const char *no_origin;
     const char *lane;
-    const char *fragment;    /* a local variable with room for one */
-    const char *is_carrying; /* whether the thread has met a taint */
-    const char *callers;     /* the peers that a function was entered with */
-    const char *peers;       /* the lanes that would be with this one in the plain kernel */
+    const char *textures, *texture_mask; /* as in CheckLaunch */
+    const char *fragment;                /* a local variable with room for one */
+    const char *is_carrying;             /* whether the thread has met a taint */
+    const char *callers;                 /* the peers that a function was entered with */
+    const char *peers; /* the lanes that would be with this one in the plain kernel */
     const char *header[sizeof(CheckHeader) / 4]; /* its fields, by word */
     const char *shared[2][2];                    /* [as a shared address][in 64 bits] */
     const char *first_cell[2], *cells[2];        /* of shared memory: [in 64 bits] */
@@ -194,6 +195,7 @@ CheckAccess slow_path_number(Function *function, const Step *step, Access *acces
 /* The verdict of the runtime's `judge`, whose arguments between origin and place are `facts`. */
 const char *slow_path_ask(Function *function, const Step *step, const Access *access,
                           const char *judge, const char *facts);
+void slow_path_clear(Function *function, uint32_t reg); /* a result of a step that is skipped */
 void slow_path_access(Function *function, const Step *step);
 
 /* cell_bits.c: which bits of the cells stand for which bytes. `address` is `bits` wide. */
@@ -223,6 +225,9 @@ void reconverge_leave(Function *function); /* of a function other than the kerne
 
 /* compound_path.c: the slow path of a step that is no plain access. */
 void compound_path_write(Function *function, const Step *step);
+
+/* texture_path.c: a step that goes through a texture or a surface, without its guard. */
+void texture_path_write(Function *function, const Step *step);
 
 /* frame.c: a function's entry, exit and outline. */
 void frame_enter(Function *function);

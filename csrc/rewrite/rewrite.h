@@ -41,6 +41,7 @@ typedef struct {
     bool leaves_tracks;          /* it marks the bytes that it reaches: see CheckTracks */
     CheckFrameSizer *size_frame; /* NULL for 1 each */
     const void *caller;
+    bool knows_textures; /* the host sees all textures and surfaces being made */
 } CheckRequest;
 
 typedef enum {
@@ -99,6 +100,7 @@ typedef struct {
     bool has_taints;          /* it may copy unwritten bytes: see taints.c */
     bool has_copies;          /* asynchronous ones, which may do so too */
     bool scatters_taint;      /* through pointers whose root is not known before it runs */
+    bool uses_textures;       /* or surfaces */
     bool uses_function_table, prints;
 } CheckedPtx;
 

@@ -70,9 +70,11 @@ static void ask(Function *function, const Step *step, const char *verdict) {
     deferred_keep(function, step, verdict, address, origin);
 }
 
-static void clear_register(Function *function, uint32_t reg) {
+void slow_path_clear(Function *function, uint32_t reg) {
     const char *name = emit_register(function, reg);
-    size_t size = ptx_type_size(function->ptx->registers.items[reg]->type);
+    PtxType type = function->ptx->registers.items[reg]->type;
+    if (type == PTX_PRED) return emit(function, "mov.pred %s, 0", name);
+    size_t size = ptx_type_size(type);
     const char *zero = size == 1 || size == 16 ? emit_value(function, 64, "mov.b", "0") : NULL;
     if (size == 1)
         emit(function, "cvt.u8.u64 %s, %s", name, zero);
@@ -93,7 +95,7 @@ void slow_path_access(Function *function, const Step *step) {
     if (step->definitions.count) {
         emit(function, "bra %s", done);
         emit_label(function, invalid);
-        VEC_EACH(definition, &step->definitions) clear_register(function, definition->reg);
+        VEC_EACH(definition, &step->definitions) slow_path_clear(function, definition->reg);
     }
     emit_label(function, done);
 }

@@ -66,6 +66,8 @@ static const char *spell_address(Function *function, const PtxOperand *address,
                                  const Segment *preview) {
     const PtxOperand *base = address->parts.items;
     uint64_t offset = (uint64_t)address->value;
+    if (address->parts.count > 1) /* a handle and coordinates */
+        return emit_name(function, "[%s]", spell_list(function, address->parts, ", ", preview));
     if (base->kind == PTX_INTEGER)
         return emit_name(function, "[%" PRIu64 "]", (uint64_t)base->value + offset);
     return emit_name(function, "[%s]",

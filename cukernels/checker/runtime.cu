@@ -4,6 +4,7 @@
 // A `place` numbers the user's source lines within the kernel, from 1.
 #include "compound.cuh"
 #include "print.cuh"
+#include "textures.cuh"
 
 #define ENTRY extern "C" OUTLINE
 
@@ -63,6 +64,12 @@ ENTRY uint32_t __pycumem_mbarrier(CheckThread *thread, uint64_t address, uint64_
     uint32_t verdict = __pycumem_access(thread, address, origin, facts, place);
     if (!is_usable) end_thread(thread);
     return verdict;
+}
+
+// Gives 0 for an instruction on a texture or a surface that must be skipped.
+ENTRY uint32_t __pycumem_texture(CheckThread *thread, uint64_t handle, uint32_t x, uint32_t y,
+                                 uint32_t z, uint64_t fetch, uint64_t access, uint32_t place) {
+    return judge_visit({thread, nullptr, {x, y, z}, {fetch}, {access}, place}, handle);
 }
 
 ENTRY uint64_t __pycumem_blend(CheckThread *, uint64_t old, uint64_t brought, uint32_t map,
