@@ -210,6 +210,9 @@ void bind_note_writes(const CheckedLaunch *run) {
 
 Binding bind_id(const CheckedLaunch *run, uint32_t id) {
     const Checker *checker = run->checker;
+    const TextureObject *texture = texture_table_object(&checker->textures, id);
+    if (texture && texture->allocation)
+        return (Binding){.span = allocation_span(texture->allocation)};
     if (id < checker->staging.bindings.count) return checker->staging.bindings.items[id];
     id -= (uint32_t)checker->staging.bindings.count;
     if (!run->needs_table || id >= checker->table.objects.count) return (Binding){0};

@@ -24,6 +24,7 @@ Checker *checker_open(Device *device, Error *error) {
                          .scanner = {.shadows = &checker->shadows},
                          .tracker = {.shadows = &checker->shadows},
                          .table = {.shadows = &checker->shadows},
+                         .textures = {.tracker = &checker->tracker},
                          .heap = {.device = device, .pool = &checker->pool},
                          .twins = {.device = device, .heap = &checker->heap}};
     if (pool_reserve(&checker->pool, &checker->report, sizeof(CheckReport), error) &&
@@ -45,6 +46,7 @@ void checker_close(Checker *checker) {
     tracks_close(&checker->tracker);
     pool_close(&checker->pool);
     if (checker->twins.runtime) ptx_free(checker->twins.runtime);
+    texture_table_free(&checker->textures);
     table_free(&checker->table);
     VEC_FREE(&checker->heap.places);
     VEC_FREE(&checker->staging.staged);

@@ -250,6 +250,8 @@ static void inquire_into_cause(Inquiry *inquiry) {
 bool describe_fault(const CheckedLaunch *run, const Fault *fault, Error *error) {
     Inquiry inquiry = {run, fault, fault->binding.span.allocation,
                        .facts = common_facts(run, fault)};
+    inquiry.facts.texture = texture_table_facts(&run->checker->textures, inquiry.facts.instruction,
+                                                fault->id, &fault->detail);
     find_argument(&inquiry);
     find_subject(&inquiry);
     inquire_into_cause(&inquiry);

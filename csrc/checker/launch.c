@@ -57,6 +57,8 @@ static bool prepare_outputs(CheckedLaunch *run, Error *error) {
 static bool prepare_lookups(CheckedLaunch *run, Error *error) {
     Checker *checker = run->checker;
     CheckLaunch *staged = staging_launch(&run->checker->staging);
+    if (!texture_table_prepare(&checker->textures, run->launch, run->twin, staged, error))
+        return false;
     if ((run->needs_table && !table_update(&checker->table, run->trace, error)) ||
         (run->launch->kernel->uses_heap && !heap_prepare(&checker->heap, error)))
         return false;
@@ -134,6 +136,7 @@ static bool collect(CheckedLaunch *run, Error *error) {
          !DEVICE_CALL(device, error, read, summary, report, sizeof *summary)))
         return false;
     tracks_collect(&checker->tracker, run->launch->footprint);
+    if (!texture_table_collect(&checker->textures, run->launch, error)) return false;
     if (!structs_finish(run, error)) return false;
     if (run->trace && !trace_collect(run, error)) return false;
     if (summary->has_news && (!output_collect(run, error) || !faults_report(run, error)))

@@ -6,6 +6,7 @@
 #include "checker/scan.h"
 #include "checker/staging.h"
 #include "checker/table.h"
+#include "checker/textures.h"
 #include "checker/tracks.h"
 #include "checker/twin.h"
 
@@ -16,6 +17,7 @@ struct Checker {
     Scanner scanner;
     Tracker tracker;
     Table table;
+    TextureTable textures;
     HeapBooks heap;
     TwinMaker twins;
     Staging staging;

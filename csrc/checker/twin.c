@@ -105,7 +105,8 @@ static bool rewrite(TwinMaker *maker, const Launch *launch, Twin *twin, Error *e
                             entry,
                             twin->leaves_tracks,
                             stack_size_frame,
-                            launch};
+                            launch,
+                            maker->device->whole_program};
     return check_rewrite(&request, &twin->code, error);
 }
 

@@ -5,6 +5,7 @@
 #include "core/examine.h"
 #include "core/geometry.h"
 #include "core/memory.h"
+#include "core/textures.h"
 
 static bool check_launch(const Launch *launch, Error *error) {
     const Kernel *kernel = launch->kernel;
@@ -98,6 +99,7 @@ static bool launch_examined(const Launch *launch, void *runner, Error *error) {
 bool launch_with(Launch *launch, LaunchRunner *run, void *context, Error *error) {
     if (!device_ready(launch->kernel->module->device, error) || !check_launch(launch, error))
         return false;
+    if (!textures_before_launch(launch->kernel->module->device, error)) return false;
     record(launch);
     const Device *device = launch->kernel->module->device;
     Runner runner = {run, context};

@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "core/module.h"
 #include "core/replay.h"
+#include "core/textures.h"
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
 #include "messages/phrases.h"
@@ -119,6 +120,7 @@ static bool start(Device *device, const DeviceOptions *options, Error *error) {
                               .schedule = options->schedule,
                               .interrupted = options->interrupted,
                               .context = options->context,
+                              .textures = options->whole_program ? &device->textures.live : NULL,
                               .output = &device->output};
     if (!choose(options->name, &backend.ordinal, error)) return false;
     bool on_cpu = backend.ordinal == THE_CPU;
@@ -172,6 +174,7 @@ void device_close(Device *device, Site site) {
     if (!device->backend) return;
     if (device->checker && !device->closed) checker_report_leaks(device->checker);
     device->closed = true;
+    textures_close(device);
     if (!discard_unless_lent(device, site)) return;
     while (device->modules.count) module_unload(device->modules.items[device->modules.count - 1]);
     replay_close(device);
@@ -184,6 +187,7 @@ void device_close(Device *device, Site site) {
 void device_free(Device *device) {
     if (!device) return;
     device_close(device, (Site){0});
+    textures_free(device);
     ledger_free(&device->ledger);
     VEC_FREE(&device->modules);
     text_free(&device->output);

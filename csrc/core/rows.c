@@ -2,6 +2,7 @@
 #include "core/rows.h"
 
 #include "checker/checker.h"
+#include "core/textures.h"
 
 enum { BOUNCE_BYTES = 4 << 20 };
 
@@ -91,6 +92,9 @@ static void record_copy(Ledger *ledger, PitchedSpan target, PitchedSpan source, 
 
 bool rows_copy(Device *device, PitchedSpan target, PitchedSpan source, Extent3 extent, Site site,
                Error *error) {
+    if (!textures_before_copy(device, source.span.allocation, false, error) ||
+        !textures_before_copy(device, target.span.allocation, true, error))
+        return false;
     if (rows_are_dense(target, extent) && rows_are_dense(source, extent)) {
         if (!copy_row(device, target, source, site, error)) return false;
     } else {

@@ -9,6 +9,7 @@
 #include "device/finding.h"
 #include "device/gap.h"
 #include "device/ledger.h"
+#include "device/textures.h"
 
 /* Which of a checked device's launches are examined for races, and how far. */
 typedef enum { RACES_SAMPLE, RACES_ALL, RACES_OFF } RaceMode;
@@ -24,6 +25,7 @@ typedef struct Device {
     bool is_strict;
 
     Ledger ledger;
+    Textures textures;
     VEC(struct Module *) modules;
     Text output; /* what kernels printed */
     Findings findings;

@@ -7,6 +7,7 @@
 #include "messages/compound.h"
 #include "messages/overrun.h"
 #include "messages/sentences.h"
+#include "messages/texture.h"
 #include "messages/words.h"
 
 enum { MIB = 1 << 20, HEAP_STEP = 8 * MIB };
@@ -245,6 +246,7 @@ static void word_full_stack(Draft *draft, const FaultFacts *facts) {
 typedef void Wording(Draft *draft, const FaultFacts *facts);
 
 static Wording *wording_for(const FaultFacts *facts) {
+    if (facts->texture.noun) return texture_word;
     switch (facts->cause) {
     case CHECK_FREED: return facts->space == CHECK_LOCAL ? word_returned_local : word_freed;
     case CHECK_UNWRITTEN: return word_unwritten;

@@ -3,6 +3,7 @@
 #ifndef MESSAGES_FAULT_FACTS_H
 #define MESSAGES_FAULT_FACTS_H
 
+#include "messages/texture_facts.h"
 #include "messages/writers.h"
 #include "ptx/ptx.h"
 #include "rewrite/layout.h"
@@ -67,6 +68,7 @@ typedef struct {
     Site freed_at;
     Writers writers;
     FullHeap heap;
+    TextureFacts texture;
     const char *assertion; /* its text; NULL for a trap */
     bool lacks_grid;       /* the trap is a grid's sync(), in a launch that is not cooperative */
     uint64_t stack_needed, stack_limit; /* in bytes, by the plain kernel's frames */

@@ -51,11 +51,14 @@ static void say_free_inside(Draft *draft, const Misuse *misuse) {
 
 static void say_right_free(Draft *draft, const Misuse *misuse) {
     say_site(draft, "It was allocated", misuse->allocated_at);
-    draft_hint(draft, "Free it with %s.", misuse->is_pinned ? "cudaFreeHost" : "cudaFree");
+    draft_hint(draft, "Free it with %s.",
+               misuse->is_pinned  ? "cudaFreeHost"
+               : misuse->is_array ? "cudaFreeArray"
+                                  : "cudaFree");
 }
 
 static void say_wrong_free(Draft *draft, const Misuse *misuse) {
-    const char *memory = misuse->is_managed ? "managed" : "device";
+    const char *memory = misuse->is_managed ? "managed" : misuse->is_array ? "array" : "device";
     draft_say(draft, "%s is %s memory, which %s cannot free.", misuse->finding.buffer,
               misuse->is_pinned ? "pinned host" : memory, misuse->call);
     say_right_free(draft, misuse);
@@ -75,7 +78,9 @@ static void say_leak(Draft *draft, const Misuse *misuse) {
         draft_say(draft, "%s was allocated %s and never freed (%s in all).", facts->buffer,
                   words_count(draft, facts->count, "time"), bytes);
     draft_hint(draft, misuse->is_pinned ? "Pinned memory goes back through cudaFreeHost."
-                                        : "Call cudaFree after its last use.");
+                      : misuse->is_array
+                          ? "Call cudaFreeArray or cudaFreeMipmappedArray after its last use."
+                          : "Call cudaFree after its last use.");
 }
 
 static void say_host_access_to_freed(Draft *draft, const Misuse *misuse) {

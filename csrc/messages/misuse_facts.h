@@ -46,7 +46,7 @@ typedef struct {
     const char *reason, *advice;          /* sentences; the advice may be empty */
 
     Site allocated_at, freed_at;
-    bool is_pinned, is_managed;
+    bool is_pinned, is_managed, is_array;
     bool wants_pinned; /* the call is cudaFreeHost */
 
     const char *other;

@@ -226,6 +226,8 @@ typedef struct {
     uint64_t output;    /* where printf's records go */
     uint64_t trace;     /* room for CheckTraced entries, or 0 */
     uint64_t spill;     /* if shared memory has no room for its cells, a copy per multiprocessor */
+    uint64_t textures;  /* the CheckTextures: see texture_layout.h */
+    uint32_t texture_mask; /* their number, less 1 */
     uint32_t table_count, object_count, shared_count;
     uint32_t output_bytes, trace_capacity;
     uint32_t spill_count;            /* 0 in a cooperative launch, which has a copy per block */

@@ -25,6 +25,7 @@ static void rewrite(const PtxModule *module, const PtxFunction *kernel, size_t c
         parameters[i] = (CheckParameter)((choices + i / 4) % (CHECK_NUMBER + 1));
     CheckRequest request = {
         module, runtime, kernel, parameters, 32, choices & 1, .size_local = size_local};
+    request.knows_textures = true;
     CheckedPtx result = {0};
     if (!check_rewrite(&request, &result, &error) && error.kind != ERROR_UNSUPPORTED) abort();
     check_free(&result);

@@ -56,6 +56,7 @@ bool app_blame(App *app, MisuseCause cause, const Allocation *allocation, Addres
         finding_place(&misuse->finding, allocation, address);
         misuse->allocated_at = allocation->allocated_at;
         misuse->freed_at = allocation->freed_at;
+        misuse->is_array = textures_array(&app->device->textures, allocation->id);
         misuse->is_managed = allocation->managed;
         misuse->is_pinned = allocation->kind == ALLOCATION_HOST && !allocation->managed;
     }

@@ -100,6 +100,7 @@ typedef struct App {
     bool blocks, is_in_task;
     bool publishes; /* it is a kernel whose strong writes are meant to reach the host at once */
 
+    uint64_t arrays_made;
     unsigned device_flags;
     int cache_preference;
     size_t limits[APP_LIMITS]; /* by cudaLimit; the device keeps those of printf and the heap */

@@ -2,6 +2,7 @@
 #include "cudart/runtime/device.h"
 
 #include "base/numbers.h"
+#include "cudart/runtime/texture_limits.h"
 #include "gpu/gpu.h"
 
 /* The rest of cudaLimit. These change nothing here, and are only remembered. */
@@ -24,7 +25,6 @@ static const int cpu_attributes[ATTRIBUTE_COUNT] = {
     [11] = INT32_MAX,                 /* pitch */
     [12] = 64 << 10,                  /* registers in a block */
     [13] = 1980000,                   /* clock, in kHz */
-    [14] = 512,                       /* texture alignment */
     [15] = 1,                         /* copies beside kernels */
     [19] = 1,                         /* mapped host memory */
     [31] = 1,                         /* kernels beside kernels */
@@ -32,7 +32,6 @@ static const int cpu_attributes[ATTRIBUTE_COUNT] = {
     [37] = 5120,                      /* bus, in bits */
     [40] = 2,                         /* copy engines */
     [41] = 1,                         /* unified addressing */
-    [51] = 32,                        /* texture pitch alignment */
     [78] = 1,                         /* stream priorities */
     [83] = 1,                         /* managed memory */
     [87] = 2,                         /* floats for the price of a double */
@@ -88,6 +87,7 @@ bool app_attribute(App *app, int attribute, int *value) {
     if (attribute <= 0 || attribute >= ATTRIBUTE_COUNT)
         return app_fail(app, CODE_INVALID_VALUE, "there is no attribute %d", attribute);
     *value = cpu_attribute(info, attribute);
+    if (!*value) *value = (int)app_texture_limit(app, attribute);
     return true;
 }
 

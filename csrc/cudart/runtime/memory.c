@@ -108,6 +108,10 @@ MemoryType app_memory_type(const App *app, const void *pointer) {
 }
 
 static bool refuse_stranger(App *app, Address address) {
+    unsigned level;
+    const Array *array =
+        textures_decode(&app->device->textures, (void *)(uintptr_t)address, &level);
+    if (array) return app_blame(app, MISUSE_WRONG_FREE, array->texels, array->texels->range.start);
     const Allocation *freed = app_find_freed(app, address);
     if (!freed) return app_blame(app, MISUSE_FREE_OF_STRANGER, NULL, address);
     bool by_reset = ledger_find_freed(&app->device->ledger, address) != freed;
