@@ -81,7 +81,7 @@ def test_notebooks_overwrites_nothing_and_follows_no_link(tmp_path, capsys):
     assert (tmp_path / "1-reuse.ipynb").read_text() == "my homework"
     assert not (tmp_path / "elsewhere").exists()
     actions = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
-    assert (actions.count("kept"), actions.count("copied")) == (2, 9)
+    assert (actions.count("kept"), actions.count("copied")) == (2, 10)
 
 
 def test_notebooks_refuses_a_file(tmp_path, capsys):
