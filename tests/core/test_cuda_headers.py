@@ -22,6 +22,8 @@ PREAMBLE = """
 
 using Address = CUdeviceptr;  using Status = CUresult;  using Direction = cudaMemcpyKind;
 using Dim3 = dim3;  using Extent3 = cudaExtent;  using PitchedPointer = cudaPitchedPtr;
+using Location = cudaMemLocation;  using Advice = cudaMemoryAdvise;
+using CaptureMode = cudaStreamCaptureMode;  using PoolType = cudaMemAllocationType;
 
 template <class T> constexpr int shape = sizeof(T);
 template <class T> constexpr int shape<T *> = -1;
@@ -35,6 +37,9 @@ constexpr bool fits(R (*)(Ours...), S (*)(Theirs...), bool whole) {
 }
 #define FITS(ours, name, whole) static_assert(fits((int (*)ours)0, (decltype(&name))0, whole));
 """
+
+# These take whole registers, whose meaning differs between CUDA 12 and 13.
+TWO_SIGNATURES = {"cudaMemPrefetchAsync", "cudaStreamUpdateCaptureDependencies"}
 
 DRIVER_CONSTANTS = {
     "ATTRIBUTE_MULTIPROCESSORS": "CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT",
@@ -81,6 +86,7 @@ def test_signatures_and_numbers_are_those_of_the_headers():
     driver = re.findall(r'X\(cu\w+, "(\w+)",\s+(\(.*?\))\)', driver)
     nvrtc = re.findall(r"X\((nvrtc\w+),[\s\\]+(\(.*?\))\)", source("code/nvrtc.c"))
     runtime = re.findall(r"(?s)EXPORT RuntimeCode (cuda[^\W_]+)\((.*?)\) \{", source("cudart/*.c"))
+    runtime = [(name, ours) for name, ours in runtime if name not in TWO_SIGNATURES]
     assert min(len(driver) - 40, len(nvrtc) - 9, len(runtime) - 60) > 0
     numbers = dict(re.findall(r"(\w+) = (\d+)\b", source("gpu/*.[ch]")))
     lines = [
@@ -92,7 +98,9 @@ def test_signatures_and_numbers_are_those_of_the_headers():
     folders = [f"-I{folder}" for folder in _toolkit.header_folders()]
     command = ["g++", "-std=c++17", "-w", "-fsyntax-only", *folders, "-xc++", "-"]
     done = call(command, stdin=PREAMBLE + "\n".join(lines))
-    assert done.returncode == 0, done.stdout
+    program = (PREAMBLE + "\n".join(lines)).split("\n")
+    wrong = {program[int(n) - 1] for n in re.findall(r"<stdin>:(\d+):1: ", done.stdout)}
+    assert done.returncode == 0, wrong or done.stdout
 
 
 def test_each_error_that_needs_a_new_process_is_sticky():
