@@ -180,8 +180,7 @@ Span guard_note_write(Guards *guards, Span span) {
     Pages pages = pages_in(span);
     while (pages.first < pages.end && !guard->pages[pages.first].is_unwritten) pages.first++;
     if (pages.first == pages.end) return (Span){0};
-    size_t count = all_pages(guard).end,
-           step = (count - 1) / MAX_FIRST_WRITES + 1;
+    size_t count = all_pages(guard).end, step = (count - 1) / MAX_FIRST_WRITES + 1;
     pages = (Pages){pages.first / step * step, round_up(pages.end, step)};
     if (pages.end > count) pages.end = count;
     for (size_t i = pages.first; i < pages.end; i++) guard->pages[i].is_unwritten = false;
