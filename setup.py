@@ -10,6 +10,7 @@ import ctypes
 import hashlib
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -173,8 +174,10 @@ class BuildExt(build_ext):
 
     def link(self, objects: list[str], target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
-        # Python's own command may carry a search path that means nothing on another machine.
-        linker = [word for word in self.compiler.linker_so if "-rpath" not in word]
+        # Python's own command may carry a search path that means nothing on another machine. It may
+        # also bind a library's calls to its own functions, though the stand-in's malloc, say, must
+        # give way to one that is loaded before it.
+        linker = [word for word in self.compiler.linker_so if not re.search("-rpath|-Bsym", word)]
         libraries = [f"-l{library}" for library in LIBRARIES]
         soname = f"-Wl,-soname,{target.name}"
         run([*linker, *objects, *libraries, soname, "-o", str(target)])

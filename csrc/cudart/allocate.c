@@ -3,6 +3,7 @@
 #include "cudart/process.h"
 #include "cudart/runtime/capture.h"
 #include "cudart/runtime/graph_memory.h"
+#include "cudart/runtime/host_bounds.h"
 #include "cudart/runtime/kernel.h"
 #include "cudart/runtime/memory.h"
 #include "cudart/runtime/pool.h"
@@ -104,9 +105,14 @@ EXPORT RuntimeCode cudaFreeHost(void *pointer) {
     return CALL(app_free_now(APP, pointer, true));
 }
 
+static bool register_what_fits(void *pointer, size_t size) {
+    app_fit_registration(APP, pointer, &size);
+    return app_register(APP, pointer, size);
+}
+
 EXPORT RuntimeCode cudaHostRegister(void *pointer, size_t size, unsigned flags) {
     return CALL(app_check_flags(APP, flags, HOST_REGISTER_FLAGS) && capture_allows_unsafe(APP) &&
-                app_register(APP, pointer, size));
+                register_what_fits(pointer, size));
 }
 
 EXPORT RuntimeCode cudaHostUnregister(void *pointer) {

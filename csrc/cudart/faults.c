@@ -3,23 +3,28 @@
  * Other processors have no such flag, and there the page is given up. */
 #include "cudart/faults.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "cudart/access_width.h"
 #include "cudart/position.h"
 #include "cudart/process.h"
 #include "cudart/signals.h"
 
 enum { MAX_FRAMES = 32 };
+enum { MEMMOVE_BYTES = 1024, LIBRARY_BYTES = 2 << 20 }; /* roughly, of their code */
 
 static _Atomic bool are_handled;
-static _Thread_local uintptr_t faulting_instruction, retried_address;
+static uintptr_t library_memmove;
+static _Thread_local uintptr_t faulting_instruction;
 static _Thread_local bool is_stepping;
 
 #ifdef __x86_64__
-enum { CAN_STEP = true, TRAP_FLAG = 0x100, ERROR_IS_WRITE = 2 };
+enum { TRAP_FLAG = 0x100, ERROR_IS_WRITE = 2 };
 
 static greg_t *registers_of(void *context) {
     return ((ucontext_t *)context)->uc_mcontext.gregs;
@@ -37,8 +42,6 @@ static bool is_write(void *context, Span span) {
     return word ? word & ERROR_IS_WRITE : guard_allows(span, false);
 }
 #else
-enum { CAN_STEP = false };
-
 static void set_stepping(void *context, bool steps) {
     (void)context, (void)steps;
 }
@@ -57,21 +60,36 @@ HostFrames faults_frames(void) {
     return (HostFrames){frames, (size_t)depth};
 }
 
-/* Another thread may have opened the page meanwhile, so a fault that seems not ours gets one more
- * try. The access is no call of the program's, so it has no name, and leaving closes no page. */
+/* The C library's functions on strings read past their ends, so only its memmove is believed. An
+ * access that has run into a new page may have begun before it. */
+static size_t width_at(Span span) {
+    intptr_t distance = (intptr_t)(faulting_instruction - library_memmove);
+    bool is_in_strings =
+        (distance < 0 || distance > MEMMOVE_BYTES) && labs(distance) < LIBRARY_BYTES;
+    bool may_have_begun =
+        span.start % (size_t)getpagesize() == 0 && span.start != span.allocation->range.start;
+    return is_in_strings || may_have_begun ? 1
+                                           : access_width((const uint8_t *)faulting_instruction);
+}
+
+/* Other threads open and close pages too, so a fault is not ours only if it comes again with no
+ * change between. The access is no call of the program's: it has no name, and leaving closes no
+ * page. */
 static bool judge(Address address, void *context) {
+    static _Thread_local uint64_t changes_at_last_try;
     bool is_outside = process_enter_to_register(NULL);
     Span span = {guard_find(&APP->guards, address, 1), address, 1};
     AccessVerdict verdict = ACCESS_NOT_OURS;
     if (span.allocation && is_outside)
-        verdict = host_access_judge(APP, span, is_write(context, span), CAN_STEP, faults_frames);
+        verdict =
+            host_access_judge(APP, span, width_at(span), is_write(context, span), faults_frames);
     else if (span.allocation && host_access_by_us(APP, span, is_write(context, span)))
         verdict = ACCESS_ALLOWED;
+    bool has_changed = changes_at_last_try != guard_changes();
+    changes_at_last_try = guard_changes();
     if (is_outside) process_leave(true);
     if (verdict == ACCESS_ALLOWED_ONCE) set_stepping(context, true);
-    bool is_first_try = retried_address != address;
-    retried_address = verdict == ACCESS_NOT_OURS ? address : 0;
-    return verdict != ACCESS_NOT_OURS || is_first_try;
+    return verdict != ACCESS_NOT_OURS || has_changed;
 }
 
 static void on_fault(int number, siginfo_t *info, void *context) {
@@ -132,6 +150,7 @@ __attribute__((constructor)) static void install(void) {
     action.sa_sigaction = on_fault;
     sigaction(SIGSEGV, &action, NULL);
     are_handled = true;
+    library_memmove = (uintptr_t)dlsym(RTLD_NEXT, "memmove");
     pthread_atfork(NULL, NULL, after_fork_in_child);
     if (is_traced()) host_access_stop(APP, "the program runs under a debugger");
 }

@@ -94,7 +94,7 @@ typedef struct {
 
     OtherHalf other;
     BarrierLines barriers; /* of a race, for its picture */
-    const char *cure;      /* likewise: one word for what its hint proposes */
+    const char *cure; /* likewise: one word for what its hint proposes; see also missing_wait.c */
     MisuseSketch misuse;
 } Finding;
 

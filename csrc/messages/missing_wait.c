@@ -115,6 +115,9 @@ bool missing_wait_report(Findings *findings, const MissingWait *facts, Error *er
                     .count = 1,
                     .other = {.site = earlier->site, .access = access_of(facts->earlier_kind)}},
         .whole_program = true};
+    /* By this word pycumem/run/journal.py knows to look whether the host is polling. */
+    if (facts->earlier_kind & TOUCH_STRONG && is_host(later))
+        draft.finding.cure = earlier->publishes ? "flag" : "counter";
     subject_place(&subject, facts->start, &draft.finding);
     say_headline(&draft, facts, &subject);
     draft_quote(&draft, facts->line);

@@ -131,15 +131,21 @@ static void hint_host_overrun(Draft *draft, const Misuse *misuse) {
 
 void say_host_end_overruns(Draft *draft, const Misuse *misuse) {
     const Finding *facts = &misuse->finding;
-    draft_say(draft, "%s would %s %s of its %s", misuse->call, facts->access,
-              words_count(draft, facts->size, "byte"), role(is_target(misuse)));
+    const char *size = words_count(draft, facts->size, "byte");
+    bool registers = !strcmp(misuse->call, "cudaHostRegister");
+    if (registers)
+        draft_say(draft, "%s would pin %s", misuse->call, size);
+    else
+        draft_say(draft, "%s would %s %s of its %s", misuse->call, facts->access, size,
+                  role(is_target(misuse)));
     if (facts->offset)
         draft_say(draft, " from byte %s on", words_number(draft, (uint64_t)facts->offset));
     draft_say(draft, ", but %s has only %s.",
               facts->buffer ? facts->buffer : "that block of host memory",
               words_count(draft, facts->buffer_size, "byte"));
-    draft_detail(draft, "Only what fits was copied. CUDA would have run past the end, and "
-                        "reported no error.");
+    draft_detail(draft,
+                 "Only what fits was %s. CUDA would have run past the end, and reported no error.",
+                 registers ? "pinned" : "copied");
     hint_host_overrun(draft, misuse);
 }
 

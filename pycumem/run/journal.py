@@ -6,7 +6,6 @@ import collections
 import dataclasses
 import functools
 import json
-import re
 import signal
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +16,7 @@ from pycumem.records import Event, Gap, Region, from_json
 from pycumem.run import sanitizer, stopping
 from pycumem.run.family import Family
 from pycumem.run.lives import Lives
+from pycumem.run.polling import is_polling
 from pycumem.run.program import Program
 from pycumem.run.result import Result, Sighting, quote
 from pycumem.run.stacks import Stacks
@@ -118,19 +118,28 @@ class Journal:
         places += [(record["other_file"], record["other_line"])] if record.get("other_file") else []
         return any(silences(self.project.line(f, n or 0), record["kind"]) for f, n in places)
 
-    def _is_polling(self, record: Record) -> bool:
-        """Whether the host reads a kernel's atomic counter in a loop's test, to wait for it."""
-        if record.get("other_access") != "atomic" or not self.header.get("frames"):
+    def _is_signal(self, record: Record) -> bool:
+        """Whether the host has touched what a kernel writes strongly, perhaps to wait for it."""
+        if record["kind"] != "missing-sync" or not record.get("_cure"):
             return False
-        lines = (self.project.line(*place) for place in self.header["callers"][:1])
-        return record["access"] == "read" and any(re.search(r"\bwhile\b", x) for x in lines)
+        callers = self.header["callers"]
+        is_in_helper = bool(callers) and "return" in self.project.line(*callers[0])
+        places = callers[: 1 + is_in_helper]
+        if any(is_polling(self.project.by_name[file].code, line) for file, line in places):
+            return True
+        if record["_cure"] == "flag":
+            self._add_gap(
+                f"The host used {record['buffer']}, which the kernel launched at line "
+                f"{record['other_line']} may write as a flag, with no wait. That counted as one."
+            )
+        return bool(record["_cure"] == "flag")
 
     def _add_finding(self, record: Record) -> None:
         """One that repeats an earlier finding only adds to its counts."""
         if frames := self.header.get("frames"):
             stack = self.stacks.places(self.process, frames)
             self.header["callers"] = [place[:2] for place in stack]
-        if self._is_silenced(record) or self._is_polling(record):
+        if self._is_silenced(record) or self._is_signal(record):
             return
         if record["kind"] in self.ignore:
             self.result.ignored += 1

@@ -28,6 +28,7 @@ from pycumem.run.tools import STAND_IN, Tools, binutil, call, section, symbols
 REBUILD = """{name} was not built by pycumem-nvcc, so it cannot be checked. Clean the project, then:
     make NVCC=pycumem-nvcc
     cmake -B checked -DCMAKE_CUDA_COMPILER={nvcc} -DCMAKE_CXX_FLAGS=-g
+If its CMakeLists.txt has find_package(CUDA), set CUDA_NVCC_EXECUTABLE in that option's place.
 Or name its source files to `pycumem run`."""
 # Files with lines that no user wrote: nvcc's own, and the static parts of the system's libraries.
 MADE = re.compile(r"\.cudafe1\.|/tmpxft_|\.S$|/(csu|sysdeps|libgcc|libstdc\+\+-v3|libsanitizer)/")

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #define HIDDEN __attribute__((visibility("hidden")))
@@ -94,6 +95,7 @@ static void start_again(int count, char **arguments) {
     char path[PATH_MAX] = "";
     const char *preload = getenv("PYCUMEM_RUN_PRELOAD"), *now = getenv("LD_PRELOAD");
     refuse_if_opened_late(arguments[0]);
+    setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL); /* that of -pg would outlast an exec */
     if (readlink("/proc/self/exe", path, sizeof path - 1) > 0) {
         if (!preload || !is_program_of_run())
             start_checked(path, count, arguments);

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from pycumem.run import run_source
+from pycumem.run.polling import is_polling
 
 WAITS = Path(__file__).with_name("programs") / "waits.cu"
 CLEAN = re.findall(r"(?m)^void (clean_\w+)\(", WAITS.read_text())
@@ -14,7 +15,10 @@ CLEAN = re.findall(r"(?m)^void (clean_\w+)\(", WAITS.read_text())
 @pytest.mark.parametrize(
     ("mistake", "words"),
     [
-        ("host_refills_an_upload", "The host wrote byte 20 of pinned while cudaMemcpyAsync may"),
+        (
+            "host_refills_an_upload",
+            "The host wrote bytes 20 to 23 of pinned while cudaMemcpyAsync may",
+        ),
         ("host_waits_for_another_stream", "was for another stream"),
         ("host_waits_for_an_early_event", "not after that work"),
         ("host_overwrites_a_kernels_input", "while copy may still have been reading it"),
@@ -22,11 +26,13 @@ CLEAN = re.findall(r"(?m)^void (clean_\w+)\(", WAITS.read_text())
         ("host_reads_a_managed_variable", "The host read total"),
         ("host_reads_after_a_memset", "cudaMemsetAsync returns before its work is done"),
         ("host_reads_after_a_copy_on_the_device", "The host read managed[0]"),
-        ("host_strays_from_its_half", "byte 400 of pinned"),
-        ("host_reads_one_field", "byte 8,000 of managed"),
+        ("host_strays_from_its_half", "bytes 400 to 403 of pinned"),
+        ("host_reads_one_field", "bytes 8,000 to 8,003 of managed"),
         ("host_writes_a_result_to_a_file", "Call cudaStreamSynchronize on that stream"),
         ("host_reads_registered_memory", "of own"),
-        ("host_reads_after_a_long_loop", "byte 0 of pinned"),
+        ("host_reads_after_a_long_loop", "bytes 0 to 3 of pinned"),
+        ("host_copies_a_struct", "of managed while move"),
+        ("host_tests_a_result_in_a_loop", "while count may"),
         ("thread_reads_early", "The host read managed[0]"),
         ("stream_waits_before_the_record", "an event that had not been recorded yet"),
         ("streams_share_one_element", "wrote d[2048] while another fill<int>"),
@@ -68,6 +74,7 @@ def test_a_correct_program_that_resembles_one_is_clean(run, device_name, name):
         ("gap_streams_interleave_widely", "too scattered"),
         ("gap_function_tells_the_host", "counted as a wait for the work before it"),
         ("gap_one_line_needs_guards_very_often", "only some of the later times"),
+        ("gap_flag_is_read_once", "may write as a flag"),
         ("gap_too_many_parts", "the oldest were forgotten"),
     ],
 )
@@ -80,6 +87,34 @@ def test_what_cannot_be_told_is_a_gap(run, device_name, name, words):
 def test_managed_memory_stays_unwritten_where_the_host_has_only_read(run, marks, device_name):
     done = run(WAITS, "--", "managed_is_only_read_by_the_host", device=device_name)
     assert done.found == marks(WAITS)[:1]
+
+
+@pytest.mark.parametrize("name", ["managed_is_copied_unwritten", "registers_more_than_a_block"])
+def test_other_mistakes_with_host_memory(run, marks, device_name, name):
+    done = run(WAITS, "--", name, device=device_name)
+    assert (done.exit_status, done.found) == (0, marks(WAITS, name)), done.report
+
+
+def test_threads_that_open_and_close_one_page_all_get_through(run, device_name):
+    done = run(WAITS, "--", "threads_share_a_page", device=device_name)
+    assert (done.status, done.found) == (0, []), done.report
+
+
+@pytest.mark.parametrize(
+    ("code", "line", "polls"),
+    [
+        ("k<<<1, 1>>>(f);\nwhile (!*f) continue;\ncudaFree(f);", 2, True),
+        ("while (*f < n) {\n  usleep(9);\n}\ncudaFree(f);", 1, True),
+        ("do {\n  seen = *f;\n} while (seen < n);", 2, True),
+        ("for (;;) {\n  if (*f) break;\n}", 2, True),
+        ("while (*f) {\n  *f = 0;\n  k<<<1, 1>>>(f);\n}", 1, False),
+        ("do {\n  k<<<1, 1>>>(f);\n} while (*f);", 3, False),
+        ("for (int i = 0; i < n; i++) sum += f[i];", 1, False),
+        ("while (n--) step();\nprint(*f);", 2, False),
+    ],
+)
+def test_only_a_loop_that_starts_no_work_polls(code, line, polls):
+    assert is_polling(code, line) == polls
 
 
 def test_an_unchecked_program_is_not_watched(run, device_name):

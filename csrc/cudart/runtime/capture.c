@@ -103,6 +103,7 @@ bool capture_finish(App *app, Stream *stream, void **graph) {
         capture->mode == CAPTURE_RELAXED || capture->thread == (uintptr_t)pthread_self()
             ? is_sound(app, capture) && is_joined(app, capture)
             : app_fail(app, CODE_CAPTURE_OF_OTHER_THREAD, "the capture began in another thread.");
+    app->lacks_graph = !has_ended;
     if (graph) *graph = has_ended ? capture->graph->handle : NULL;
     close_capture(app, capture, has_ended && graph);
     return has_ended;
@@ -179,9 +180,11 @@ bool capture_wait(App *app, Stream *stream, const AppEvent *event) {
 bool capture_allows_running(App *app, const Stream *stream) {
     Capture *own = capture_of(app, stream), *other = blocking_capture(app, stream);
     if (own) return spoil(app, own, CODE_CAPTURE_FORBIDS, "its stream is being captured.");
-    return !other || spoil(app, other, CODE_CAPTURE_IMPLICIT,
-                           "it uses the default stream, which would wait for one that is being "
-                           "captured.");
+    if (!other) return true;
+    spoil(app, other, CODE_CAPTURE_IMPLICIT,
+          "it uses the default stream, which would wait for one that is being captured.");
+    return app_hint(app, "Give it the stream whose capture began at line %u, or move it out.",
+                    other->begun_at.line);
 }
 
 bool capture_allows_event(App *app, const AppEvent *event) {

@@ -204,6 +204,18 @@ static bool fit_host(App *app, CopyWork *copy, End *target, End *source) {
     return !extent_is_empty(copy->extent);
 }
 
+/* Unwritten managed bytes stay so on the device, and are reported on their way to the host. In
+ * other managed memory the host might mend them unseen. */
+static bool follow_managed(App *app, const End *target, const End *source, Extent3 extent) {
+    Checker *checker = app->device->checker;
+    if (!checker || !source->span.allocation || !source->span.allocation->managed ||
+        !rows_are_dense(rows_of(source), extent) || !rows_are_dense(rows_of(target), extent))
+        return true;
+    if (is_on_device(target))
+        return checker_copied(checker, target->span, source->span, app->site, &app->error);
+    return !is_hosts_alone(target) || checker_read(checker, source->span, app->site, &app->error);
+}
+
 static bool run_copy(App *app, const void *work) {
     CopyWork fitted = *(const CopyWork *)work, *copy = &fitted;
     End target = {0}, source = {0};
@@ -214,10 +226,12 @@ static bool run_copy(App *app, const void *work) {
     share_element(&target, &source);
     share_element(&source, &target);
     app->blocks = copy_blocks(copy, &target, &source);
-    return use_end(app, &source, copy->extent, EVENT_COPY) &&
-           use_end(app, &target, copy->extent, EVENT_COPY) &&
-           rows_copy(app->device, rows_of(&target), rows_of(&source), copy->extent, app->site,
-                     &app->error);
+    End to = target, from = source;
+    return use_end(app, &from, copy->extent, EVENT_COPY) &&
+           use_end(app, &to, copy->extent, EVENT_COPY) &&
+           rows_copy(app->device, rows_of(&to), rows_of(&from), copy->extent, app->site,
+                     &app->error) &&
+           follow_managed(app, &target, &source, copy->extent);
 }
 
 const TaskType copy_type = {TASK_COPY, run_copy, check_copy, NULL};

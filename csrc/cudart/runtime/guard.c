@@ -35,6 +35,12 @@ struct Guard {
 /* Only for `Guards.all`. Everything else is used by one thread at a time, as the App is. */
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
 
+static uint64_t changes;
+
+uint64_t guard_changes(void) {
+    return changes;
+}
+
 static size_t page_bytes(void) {
     return (size_t)getpagesize();
 }
@@ -73,6 +79,7 @@ static void unsettle(Guards *guards, Guard *guard, Pages pages) {
 static bool protect(Guard *guard, Pages pages, Level level) {
     static const int rights[] = {PROT_READ | PROT_WRITE, PROT_READ, PROT_NONE};
     for (size_t i = pages.first; i < pages.end; i++) guard->pages[i].actual = level;
+    changes++;
     return !mprotect((void *)(uintptr_t)(guard->range.start + pages.first * page_bytes()),
                      (pages.end - pages.first) * page_bytes(), rights[level]);
 }

@@ -48,6 +48,8 @@ Address guard_way_in(Guards *guards, Span span, bool writes);
 bool guard_allows(Span span, bool writes);     /* its first byte, at present */
 bool guard_is_claimed(Span span, bool writes); /* likewise: a claim on its page forbids that */
 
+uint64_t guard_changes(void); /* how often any protection has changed */
+
 /* While it is held, no page of the allocation is closed: a system call is using them. */
 void guard_hold(Guards *guards, Allocation *allocation, bool holds);
 

@@ -20,6 +20,7 @@ void *handle_find(App *app, const HandleKind *kind, const void *handle) {
     if (!found || found->kind != kind) {
         app_fail(app, kind->refusal, "its %s was never created.", kind->noun);
         app_hint(app, "Call %s first.", kind->maker);
+        app->is_answer = app->lacks_graph && strstr(kind->noun, "graph");
         return NULL;
     }
     if (!found->object) {

@@ -7,10 +7,14 @@
 #include "cudart/runtime/clash.h"
 #include "cudart/runtime/report.h"
 
-enum {
-    MAX_STEPS = 6000,        /* accesses that are let through one by one, at 5 to 30 us each */
-    OUR_STRETCH = 256 << 10, /* what one of our own faults opens */
-};
+enum { OUR_STRETCH = 256 << 10 }; /* what one of our own faults opens */
+
+/* Accesses that are let through one by one, at 5 to 30 us each. That takes x86-64's trap flag. */
+#ifdef __x86_64__
+enum { MAX_STEPS = 6000 };
+#else
+enum { MAX_STEPS = 0 };
+#endif
 
 static void tell_why_unwatched(App *app) {
     gap_report(&app->device->gaps, NULL,
@@ -72,17 +76,6 @@ static void report(App *app, Span span, const Clash *clash, HostFrames frames) {
     report_findings_at(app, frames.items, frames.count);
 }
 
-/* The host may poll a flag that a kernel writes for it, and then knows how far the kernel has got.
- * It may also raise one that a kernel polls. */
-static bool is_signal(App *app, const Clash *clash) {
-    if (!(clash->kind & TOUCH_STRONG)) return false;
-    if (!(clash->kind & TOUCH_WRITES)) return true;
-    if (!clash->claim.party->publishes) return false;
-    sequence_hear(&app->sequence, clash->claim.tick);
-    pending_retire(&app->pending, &app->sequence.host, &app->guards);
-    return true;
-}
-
 void host_access_gap(App *app, const Allocation *allocation, const char *reason) {
     gap_report(&app->device->gaps, NULL,
                "The host's use of %s was checked for missing waits only in part: %s.",
@@ -94,7 +87,11 @@ static void give_up(App *app, Span span, const char *reason) {
     host_access_gap(app, span.allocation, reason);
 }
 
-/* After a finding the buffer is left open, or a loop would fault at each element. */
+/* After a finding the buffer is left open, or a loop would fault at each element.
+ *
+ * What a kernel writes strongly may be a flag, which the host may poll. Only the host's source can
+ * tell, so `run` has the last word on that finding. If the kernel publishes, the host then knows
+ * how far it has got. */
 static void look_for_clash(App *app, Span span, bool writes, HostFrames (*frames)(void)) {
     Touch touch = {span.allocation, span.start, span.start + span.size,
                    writes ? TOUCH_WRITES : TOUCH_READS};
@@ -102,24 +99,27 @@ static void look_for_clash(App *app, Span span, bool writes, HostFrames (*frames
     const RunningFunction *running = running_function(app);
     pending_find_clash((Touches){&touch, 1}, running ? &running->clock : &app->sequence.host,
                        &clash);
-    if (!clash.claim.tick || is_signal(app, &clash)) return;
+    if (!clash.claim.tick || clash.kind == TOUCH_STRONG) return; /* a flag that a kernel polls */
     if (!clash_is_sure(&clash))
         return give_up(app, span, "the bytes that a kernel uses are too scattered to list");
     report(app, span, &clash, frames());
-    guard_drop_claims(&app->guards, span.allocation);
+    if (!(clash.kind & TOUCH_STRONG) || !clash.claim.party->publishes)
+        return guard_drop_claims(&app->guards, span.allocation);
+    sequence_hear(&app->sequence, clash.claim.tick);
+    pending_retire(&app->pending, &app->sequence.host, &app->guards);
 }
 
-AccessVerdict host_access_judge(App *app, Span span, bool writes, bool can_step,
+AccessVerdict host_access_judge(App *app, Span span, size_t width, bool writes,
                                 HostFrames (*frames)(void)) {
     if (guard_allows(span, writes)) return ACCESS_NOT_OURS;
     if (writes) note_write(app, span);
-    look_for_clash(app, span, writes, frames);
+    look_for_clash(app, (Span){span.allocation, span.start, width}, writes, frames);
     if (!guard_is_claimed(span, writes)) {
         guard_relax(&app->guards);
         return ACCESS_ALLOWED;
     }
     guard_open(&app->guards, span, writes);
-    if (can_step && app->steps++ < MAX_STEPS) return ACCESS_ALLOWED_ONCE;
+    if (app->steps++ < MAX_STEPS) return ACCESS_ALLOWED_ONCE;
     give_up(app, span, "it often works right beside bytes that the device is using");
     return ACCESS_ALLOWED;
 }

@@ -19,9 +19,9 @@ typedef enum {
     ACCESS_ALLOWED_ONCE, /* it is beside pending bytes: call guard_settle straight after it */
 } AccessVerdict;
 
-/* Judges an access by the program's own code, and opens the way for it. `frames` is asked only for
- * a finding. If it cannot be allowed just once, say so with `can_step`. */
-AccessVerdict host_access_judge(App *app, Span span, bool writes, bool can_step,
+/* Judges an access by the program's own code, of `width` bytes from the one that faulted, and opens
+ * the way for it. `frames` is asked only for a finding. */
+AccessVerdict host_access_judge(App *app, Span span, size_t width, bool writes,
                                 HostFrames (*frames)(void));
 
 /* The same for a system call that is about to use these bytes. */

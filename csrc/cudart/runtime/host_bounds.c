@@ -113,3 +113,11 @@ void app_fit_host_end(App *app, PitchedSpan end, bool is_target, Extent3 *extent
     report(app, span, is_target, block, name, extent->height > 1 || extent->depth > 1);
     *extent = cut(*extent, end, block.is_freed ? 0 : block.start + block.size - span.start);
 }
+
+void app_fit_registration(App *app, const void *start, size_t *size) {
+    Extent3 extent = {*size, 1, 1};
+    if (*size && !ledger_find(&app->device->ledger, (uintptr_t)start))
+        app_fit_host_end(app, (PitchedSpan){.span = {NULL, (uintptr_t)start, *size}}, false,
+                         &extent);
+    if (extent.width) *size = extent.width;
+}

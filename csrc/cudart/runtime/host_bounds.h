@@ -10,4 +10,7 @@
  * is in no allocation, and its span reaches from its first byte to its last. */
 void app_fit_host_end(App *app, PitchedSpan end, bool is_target, Extent3 *extent);
 
+/* The same for memory that is to be registered. */
+void app_fit_registration(App *app, const void *start, size_t *size);
+
 #endif

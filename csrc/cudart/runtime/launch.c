@@ -106,12 +106,12 @@ static bool blame_kernel(App *app) {
 }
 
 static bool check(App *app, const void *work) {
-    Launch launch;
+    Launch launch = {0};
     return prepare(app, work, &launch) || blame_kernel(app);
 }
 
 static bool run(App *app, const void *work) {
-    Launch launch;
+    Launch launch = {0};
     if (!prepare(app, work, &launch) || !run_and_tell_uses(app, &launch)) return blame_kernel(app);
     app->publishes = launch.kernel->publishes;
     app->launches++;

@@ -65,7 +65,8 @@ void allocates_in_a_capture() {
     begin();
     cudaMalloc(&scratch, 4); // expect: api-error
     cudaMemsetAsync(d, 0, 4, s);
-    end();
+    end(), instantiate();
+    cudaGraphLaunch(exec, s);
 }
 
 void fork_is_not_joined() {

@@ -317,6 +317,52 @@ void managed_is_only_read_by_the_host() {
     cudaFree(fresh);
 }
 
+void host_copies_a_struct() {
+    move<<<1, 1>>>((Body *)(managed + 1), 1);
+    Body copy = *(Body *)managed; // expect: missing-sync
+    seen = copy.y;
+}
+
+void host_tests_a_result_in_a_loop() {
+    int rounds = 0;
+    do {
+        count<<<1, 1>>>(managed);
+    } while (*managed < 2 && ++rounds < 9); // expect: missing-sync
+}
+
+void threads_share_a_page() {
+    std::thread threads[8];
+    for (int k = 0; k < 8; k++) threads[k] = std::thread([k] {
+        for (int round = 0; round < 30; round++) {
+            for (int i = 0; i < 50; i++) pinned[50 * k + i] = i;
+            cudaMemcpyAsync(pinned + 50 * k, d, 200, ANY, cudaStreamPerThread);
+            cudaStreamSynchronize(cudaStreamPerThread);
+        }
+    });
+    for (std::thread &thread : threads) thread.join();
+}
+
+void gap_flag_is_read_once() {
+    announce<<<1, 1, 0, s>>>(managed, pinned);
+    seen = *pinned;
+}
+
+void managed_is_copied_unwritten() {
+    int *fresh;
+    cudaMallocManaged(&fresh, BYTES);
+    cudaMemcpy(host, fresh, BYTES, ANY); // expect: unwritten-copy
+    cudaMemcpy(d, fresh, BYTES, ANY);
+    cudaMemcpy(host, d, BYTES, ANY); // expect: unwritten-copy
+    cudaFree(fresh);
+}
+
+void registers_more_than_a_block() {
+    void *block = malloc(100);
+    cudaHostRegister(block, 400, 0); // expect: out-of-bounds
+    cudaHostUnregister(block);
+    free(block);
+}
+
 void gap_program_has_a_handler() {
     cudaMemcpyAsync(pinned, d, 40, ANY, s);
     signal(SIGSEGV, [](int) { _exit(9); });
@@ -402,6 +448,12 @@ int main(int, char **argv) {
     PART(clean_managed_is_written_in_every_way);
     PART(clean_signals_are_blocked_and_forks_made);
     PART(managed_is_only_read_by_the_host);
+    PART(host_copies_a_struct);
+    PART(host_tests_a_result_in_a_loop);
+    PART(threads_share_a_page);
+    PART(gap_flag_is_read_once);
+    PART(managed_is_copied_unwritten);
+    PART(registers_more_than_a_block);
     PART(gap_program_has_a_handler);
     PART(gap_host_works_beside_a_copy);
     PART(gap_registered_memory_shares_pages);
