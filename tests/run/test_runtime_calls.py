@@ -128,7 +128,10 @@ def test_a_host_allocation_that_fails_stops_the_program_or_does_no_harm(run):
             assert done.stdout.split()[0] == result or "api-error" in dict(done.found), done.report
         else:
             assert done.outcome == "unsupported", (nth, done.report)
-            assert re.search("out of memory|has no room", done.report), (nth, done.report)
+            assert re.search("out of memory|has no room|of host memory", done.report), (
+                nth,
+                done.report,
+            )
 
 
 @pytest.mark.unsanitized
