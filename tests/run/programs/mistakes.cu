@@ -267,7 +267,20 @@ void starved() {
     int *leaked = allocate(4), *pinned;
     cudaMallocHost(&pinned, 16);
     cudaFreeHost(pinned);
+    cudaGraph_t graph, clone;
+    cudaGraphExec_t exec;
+    cudaEvent_t event;
+    cudaEventCreate(&event);
+    cudaMallocManaged(&pinned, 16);
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
     fill<<<1, 5, 0, stream>>>(leaked, tally);
+    cudaEventRecord(event, stream);
+    cudaMemcpyAsync(pinned, leaked, 16, cudaMemcpyDefault, stream);
+    cudaLaunchHostFunc(stream, [](void *) {}, NULL);
+    cudaStreamEndCapture(stream, &graph);
+    cudaGraphClone(&clone, graph);
+    cudaGraphInstantiate(&exec, clone);
+    cudaGraphLaunch(exec, stream);
     cudaMemcpy(host, leaked, 16, cudaMemcpyDeviceToHost);
     printf("%d %ld\n", host[3], fail(0));
 }
