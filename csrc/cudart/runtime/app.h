@@ -77,8 +77,8 @@ typedef struct App {
     VEC(struct Stream *) default_streams; /* the legacy one, and those of threads */
     VEC(struct Capture) captures;         /* in progress */
     uint64_t captures_begun;
-    bool lacks_graph; /* the last capture gave none */
     VEC(struct GraphMemory) graph_memory;
+    bool lacks_graph;      /* the last capture gave none */
     bool has_own_defaults; /* stream 0 is each thread's own */
     bool may_not_block;    /* the program has non-blocking streams, or may create some */
     Sequence sequence;
