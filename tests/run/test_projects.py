@@ -119,6 +119,14 @@ def test_libraries_within_libraries_and_a_link_by_the_hosts_compiler(enter, run,
     assert f"pycumem run {sys.executable} ./libkernels.so" in refused.stderr
 
 
+def test_a_program_built_for_gprof_links_and_writes_its_profile(enter):
+    nvcc = enter("make")
+    build("make", f"NVCC={nvcc} -pg", "EXTRA=-DFIXED")
+    alone = start("./app")
+    assert (alone.returncode, alone.stdout) == (0, Path("fixed.out").read_text()), alone.stderr
+    assert Path("gmon.out").stat().st_size
+
+
 def test_calls_that_another_linker_bound_to_a_library_are_taken_over(run, tmp_path):
     if not (library := Tools.find().library("libcublas.so")):
         pytest.skip("needs cuBLAS")
