@@ -8,6 +8,12 @@ static inline uint64_t round_up(uint64_t value, uint64_t step) {
     return (value + step - 1) / step * step;
 }
 
+/* The greatest value, which fits nowhere, if the product overflows. */
+static inline uint64_t saturating_product(uint64_t a, uint64_t b) {
+    uint64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
+}
+
 /* Rounds down where C rounds toward 0. The divisor is positive. */
 static inline int64_t floor_divide(int64_t value, int64_t divisor) {
     return value / divisor - (value % divisor < 0);

@@ -1,4 +1,5 @@
 /* Allocating and freeing. */
+#include "base/numbers.h"
 #include "core/rows.h"
 #include "cudart/process.h"
 #include "cudart/runtime/capture.h"
@@ -87,8 +88,7 @@ EXPORT RuntimeCode cudaMallocPitch(void **pointer, size_t *pitch, size_t width, 
 }
 
 EXPORT RuntimeCode cudaMalloc3D(PitchedPointer *result, Extent3 extent) {
-    size_t rows;
-    if (__builtin_mul_overflow(extent.height, extent.depth, &rows)) rows = SIZE_MAX;
+    size_t rows = saturating_product(extent.height, extent.depth);
     return CALL(PUT(result, (PitchedPointer){.width = extent.width, .height = extent.height}) &&
                 app_allocate_rows(APP, extent.width, rows, &result->start, &result->pitch));
 }

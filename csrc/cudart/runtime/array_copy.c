@@ -1,6 +1,7 @@
 /* Which parts of an array a copy may name. */
 #include "cudart/runtime/array_copy.h"
 
+#include "base/numbers.h"
 #include "cudart/runtime/array.h"
 
 /* An end, with what its handle stands for. */
@@ -39,12 +40,6 @@ static bool settle_direction(App *app, const End *target, const End *source, Arr
     RuntimeCode code = units == IN_TEXELS ? CODE_INVALID_VALUE : CODE_INVALID_DIRECTION;
     return check_direction(app, target, *direction, code) &&
            check_direction(app, source, *direction, code);
-}
-
-/* SIZE_MAX, which fits nowhere, if that overflows. */
-static size_t product(size_t a, size_t b) {
-    size_t result;
-    return __builtin_mul_overflow(a, b, &result) ? SIZE_MAX : result;
 }
 
 static bool fits(size_t start, size_t size, size_t room) {
@@ -104,9 +99,9 @@ static bool count_in_bytes(App *app, End *target, End *source, Extent3 *extent) 
         return app_fail(app, CODE_INVALID_VALUE, "its arrays have texels of %zu and of %zu bytes",
                         from, to);
     size_t size = to ? to : from;
-    target->asked.x = product(target->asked.x, size);
-    source->asked.x = product(source->asked.x, size);
-    extent->width = product(extent->width, size);
+    target->asked.x = saturating_product(target->asked.x, size);
+    source->asked.x = saturating_product(source->asked.x, size);
+    extent->width = saturating_product(extent->width, size);
     return true;
 }
 
