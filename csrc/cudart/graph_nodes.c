@@ -59,11 +59,11 @@ typedef struct {
 static bool deliver(Destination to, Task task) {
     if (to.kind == PLAN_NODE) {
         PlanStep *step = plan_find_step(APP, to.owner, to.node);
-        return step && plan_replace(APP, step, task);
+        return step && kept_task_replace(APP, &step->kept, task);
     }
     if (to.kind == NODE) {
         Node *node = graph_find_node(APP, to.node);
-        return node && graph_replace(APP, node, task);
+        return node && kept_task_replace(APP, &node->kept, task);
     }
     Graph *graph = app_require(APP, to.result) ? graph_find(APP, to.owner) : NULL;
     const Node *node = graph ? graph_add(APP, graph, task, to.needs, to.count) : NULL;
@@ -217,9 +217,7 @@ EXPORT RuntimeCode cudaGraphAddNode(void **result, void *graph, const void *cons
 /* NULL unless the node's task is of that type. */
 static Node *node_of(const void *handle, TaskKind kind) {
     Node *node = graph_find_node(APP, handle);
-    if (!node || node->kept.task.type->kind == kind) return node;
-    app_fail(APP, CODE_INVALID_VALUE, "its node is of another type.");
-    return NULL;
+    return node && kept_task_check_kind(APP, &node->kept, kind) ? node : NULL;
 }
 
 static bool describe_kernel(Node *node, KernelParameters *result) {

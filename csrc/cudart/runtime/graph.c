@@ -32,8 +32,24 @@ bool kept_task_set(App *app, KeptTask *kept, const KeptTask *model) {
     return true;
 }
 
-KeptTask kept_task_of_call(const App *app, Task task) {
+/* The task, as the call in progress describes it. */
+static KeptTask kept_task_of_call(const App *app, Task task) {
     return (KeptTask){task, app->call, app->callers};
+}
+
+static bool passes_check(App *app, Task task) {
+    return !task.type->check || task.type->check(app, task.work);
+}
+
+bool kept_task_check_kind(App *app, const KeptTask *kept, TaskKind kind) {
+    return kept->task.type->kind == kind ||
+           app_fail(app, CODE_INVALID_VALUE, "its node is of another type.");
+}
+
+bool kept_task_replace(App *app, KeptTask *kept, Task task) {
+    KeptTask model = kept_task_of_call(app, task);
+    return kept_task_check_kind(app, kept, task.type->kind) && passes_check(app, task) &&
+           kept_task_set(app, kept, &model);
 }
 
 /* A graph's handle owns it, unless it is lent; a node's never does. */
@@ -137,19 +153,13 @@ bool graph_link(App *app, Graph *graph, const void *from, const void *to, bool a
     return true;
 }
 
-bool graph_admit(App *app, Task task, TaskKind kind) {
-    if (task.type->kind != kind)
-        return app_fail(app, CODE_INVALID_VALUE, "its node is of another type.");
-    return !task.type->check || task.type->check(app, task.work);
-}
-
 Node *graph_add(App *app, Graph *graph, Task task, const void *const *needs, size_t count) {
     if (count && !needs) {
         app_fail(app, CODE_INVALID_VALUE, "its dependencies are a null pointer.");
         return NULL;
     }
     KeptTask model = kept_task_of_call(app, task);
-    Node *node = graph_admit(app, task, task.type->kind) ? new_node(app, graph, &model) : NULL;
+    Node *node = passes_check(app, task) ? new_node(app, graph, &model) : NULL;
     for (size_t i = 0; node && i < count; i++) {
         if (graph_link(app, graph, needs[i], node->handle, true)) continue;
         graph_remove(app, node);
@@ -171,12 +181,6 @@ Node *graph_add_child(App *app, Graph *graph, const Graph *child, const void *co
     if (node) node->child = clone;
     if (clone && !node) graph_free(app, clone);
     return node;
-}
-
-bool graph_replace(App *app, Node *node, Task task) {
-    KeptTask model = kept_task_of_call(app, task);
-    return graph_admit(app, task, node->kept.task.type->kind) &&
-           kept_task_set(app, &node->kept, &model);
 }
 
 static bool fill_clone(App *app, Graph *clone, const Graph *graph) {

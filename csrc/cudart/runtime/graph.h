@@ -15,8 +15,8 @@ typedef struct {
  */
 bool kept_task_set(App *app, KeptTask *kept, const KeptTask *model);
 void kept_task_drop(App *app, KeptTask *kept);
-/* The task, as the call in progress describes it. */
-KeptTask kept_task_of_call(const App *app, Task task);
+bool kept_task_check_kind(App *app, const KeptTask *kept, TaskKind kind);
+bool kept_task_replace(App *app, KeptTask *kept, Task task); /* with one of the same kind */
 
 typedef struct Graph Graph;
 typedef struct Node Node;
@@ -53,13 +53,9 @@ Node *graph_find_node(App *app, const void *handle);
 Node *graph_add(App *app, Graph *graph, Task task, const void *const *needs, size_t count);
 Node *graph_add_child(App *app, Graph *graph, const Graph *child, const void *const *needs,
                       size_t count);
-bool graph_replace(App *app, Node *node, Task task); /* with one of the same kind */
 void graph_remove(App *app, Node *node);
 
 /* Adds the edge, or removes it. */
 bool graph_link(App *app, Graph *graph, const void *from, const void *to, bool adds);
-
-/* True if the task is of that kind, and passes its own check. */
-bool graph_admit(App *app, Task task, TaskKind kind);
 
 #endif

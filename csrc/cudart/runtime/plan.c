@@ -118,12 +118,6 @@ PlanStep *plan_find_step(App *app, const void *handle, const void *node) {
     return NULL;
 }
 
-bool plan_replace(App *app, PlanStep *step, Task task) {
-    KeptTask model = kept_task_of_call(app, task);
-    return graph_admit(app, task, step->kept.task.type->kind) &&
-           kept_task_set(app, &step->kept, &model);
-}
-
 static PlanUpdate compare(const Plan *plan, const Plan *other) {
     if (plan->steps.count != other->steps.count) return (PlanUpdate){.result = UPDATE_OTHER_SHAPE};
     for (size_t i = 0; i < plan->steps.count; i++) {

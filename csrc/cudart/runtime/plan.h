@@ -27,8 +27,6 @@ bool plan_destroy(App *app, const void *handle);
 Plan *plan_find(App *app, const void *handle);
 PlanStep *plan_find_step(App *app, const void *handle, const void *node);
 
-bool plan_replace(App *app, PlanStep *step, Task task); /* with one of the same kind */
-
 /* cudaGraphExecUpdateResultInfo. */
 typedef struct {
     enum { UPDATE_DONE, UPDATE_FAILED, UPDATE_OTHER_SHAPE, UPDATE_OTHER_TYPE } result;
