@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pycumem._core import Buffer, Device, Kernel, Launch, Module
+    from pycumem.adapters import checking
     from pycumem.errors import (
         CompileError,
         CrashError,
@@ -41,11 +42,12 @@ __all__ = [
     "Trace",
     "UnsupportedError",
     "UsageError",
+    "checking",
     "isolated",
 ]
 
 # Names load on first use, because pytest imports this package in every run for the plugin's sake.
-_HOMES = ("errors", "findings", "timing", "_core", "isolation", "trace")
+_HOMES = ("errors", "findings", "timing", "_core", "isolation", "trace", "adapters")
 
 if not TYPE_CHECKING:
 

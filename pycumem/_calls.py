@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import sys
 import warnings
+from collections.abc import Iterator
+from types import FrameType
 
 from pycumem._sources import lines_of
 from pycumem.errors import FindingError, FindingWarning
@@ -13,7 +16,39 @@ from pycumem.records import Gap, from_json_lines
 
 MAX_FINDINGS = 100_000
 
-_cell_files: dict[str, str] = {}  # by label: the name under which `linecache` has a cell
+# Packages whose frames lie between the user's line and a call on a device.
+LIBRARIES = {"pycumem", "torch", "triton", "numba", "cupy", "cupyx", "contextlib"}
+
+_labels: dict[str, str] = {}  # by the name under which `linecache` has a cell or a script
+_labelled_files: dict[str, str] = {}  # the other way round
+
+
+def name_file(filename: str, label: str) -> None:
+    _labels[filename], _labelled_files[label] = label, filename
+
+
+def package_of(frame: FrameType) -> str:
+    """A library's tests count as a user's code."""
+    name = str(frame.f_globals.get("__package__") or frame.f_globals.get("__name__"))
+    return name if ".tests" in name else name.partition(".")[0]
+
+
+def _frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def calling_package() -> str | None:
+    """That of the code which has called pycumem."""
+    return next((name for name in map(package_of, _frames()) if name != "pycumem"), None)
+
+
+def user_frames() -> Iterator[FrameType]:
+    """Innermost first, as far as whatever has started the script."""
+    frames = itertools.takewhile(lambda frame: package_of(frame) != "runpy", _frames())
+    return (frame for frame in frames if package_of(frame) not in LIBRARIES)
 
 
 def file_label(filename: str) -> bytes:
@@ -21,8 +56,8 @@ def file_label(filename: str) -> bytes:
     shell = sys.modules["IPython"].get_ipython() if "IPython.core" in sys.modules else None
     describe = getattr(getattr(shell, "compile", None), "format_code_name", None)
     if describe and (cell := re.search(r"In\s?\[(\d+)\]", str(describe(filename) or ""))):
-        _cell_files[f"<cell {cell[1]}>"], filename = filename, f"<cell {cell[1]}>"
-    return filename.encode(errors="backslashreplace")
+        name_file(filename, f"<cell {cell[1]}>")
+    return _labels.get(filename, filename).encode(errors="backslashreplace")
 
 
 def no_findings(gaps: list[Gap], check: bool = True, races: bool = True) -> Findings:
@@ -36,11 +71,16 @@ def no_findings(gaps: list[Gap], check: bool = True, races: bool = True) -> Find
     return findings
 
 
+def source_of(finding: Finding) -> str:
+    """The line of Python that a finding names."""
+    if not finding.file or not finding.line:
+        return ""
+    lines = lines_of(_labelled_files.get(finding.file, finding.file))
+    return "".join(lines[finding.line - 1 : finding.line])
+
+
 def _is_silenced(finding: Finding) -> bool:
-    if finding.source or not finding.file or not finding.line:
-        return False
-    lines = lines_of(_cell_files.get(finding.file, finding.file))
-    return finding.line <= len(lines) and silences(lines[finding.line - 1], finding.kind)
+    return not finding.source and silences(source_of(finding), finding.kind)
 
 
 def report(
@@ -55,6 +95,8 @@ def report(
     full = Gap(None, f"Findings after the first {MAX_FINDINGS:,} were not kept.")
     if len(found) > room and full not in kept._gaps:
         kept._gaps.append(full)
+    if listener := getattr(kept, "_listener", None):
+        listener(found)
     if output and sys.stdout:
         encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
         printable = output.decode(errors="replace").encode(encoding, errors="replace")
@@ -64,6 +106,8 @@ def report(
     if found and on_finding == "warn":
         # `warnings.warn` shows a text only once, and a silent rerun would pass for a fix.
         caller = sys._getframe().f_back or sys._getframe()
+        if caller.f_globals.get("__package__") == "pycumem.adapters":
+            caller = next(user_frames(), caller)
         place = caller.f_code.co_filename, caller.f_lineno, caller.f_globals.get("__name__")
         for finding in found:
             warnings.warn_explicit(FindingWarning(str(finding), finding), FindingWarning, *place)

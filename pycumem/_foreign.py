@@ -21,7 +21,7 @@ class Foreign(NamedTuple):
     pointer: int  # of its first element
     start: int  # of the bytes that its strides can reach
     end: int
-    contiguous: bool
+    strides: Shape | None  # in bytes, unless it is in C's order
     read_only: bool
     stream: int  # one to wait for first, or 0
     keep: object  # what holds its memory
@@ -116,20 +116,25 @@ def _with_bfloat_fields(record: np.dtype[Any], descr: Any) -> np.dtype[Any]:
 def _placed(
     held: Layout, pointer: int, strides: Shape | None, read_only: bool, stream: int, keep: object
 ) -> Foreign:
+    return Foreign(held, pointer, *reach(held, pointer, strides), bool(read_only), stream, keep)
+
+
+def reach(held: Layout, pointer: int, strides: Shape | None) -> tuple[int, int, Shape | None]:
+    """Where an array's bytes start and end; and its strides, unless they are those of C's order."""
     start, end, contiguous = pointer, pointer + held.nbytes, True
     if strides is not None and held.nbytes:
         if len(strides) != len(held.shape):
             raise UsageError(f"this array has shape {held.shape} but strides {strides}")
-        reaches = [(n - 1) * stride for n, stride in zip(held.shape, strides, strict=True)]
-        start = pointer + sum(reach for reach in reaches if reach < 0)
-        end = pointer + sum(reach for reach in reaches if reach > 0) + held.itemsize
+        spans = [(n - 1) * stride for n, stride in zip(held.shape, strides, strict=True)]
+        start = pointer + sum(span for span in spans if span < 0)
+        end = pointer + sum(span for span in spans if span > 0) + held.itemsize
         contiguous = all(
             extent == 1 or strides[axis] == math.prod(held.shape[axis + 1 :]) * held.itemsize
             for axis, extent in enumerate(held.shape)
         )
     if not (1 if held.nbytes else 0) <= start <= end < 2**63:
         raise UsageError(f"this array's address, {pointer:#x}, is impossible")
-    return Foreign(held, pointer, start, end, contiguous, bool(read_only), stream, keep)
+    return start, end, None if contiguous else tuple(strides or ())
 
 
 def interface(

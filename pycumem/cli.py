@@ -12,7 +12,10 @@ import pycumem as cm
 # Each module has add_arguments(parser) and execute(arguments), which returns the exit status.
 COMMANDS = {
     "demos": ("pycumem.commands.demos", "reproduce each pitfall, then prove its fix"),
-    "run": ("pycumem.run.command", "build a whole CUDA program, and run it under the checker"),
+    "run": (
+        "pycumem.run.command",
+        "run a whole CUDA program, or a Python script, under the checker",
+    ),
     "info": ("pycumem.commands.info", "list the devices and compilers, and what is missing"),
     "notebooks": ("pycumem.commands.notebooks", "copy the notebooks into a folder"),
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import re
+from collections.abc import Callable
 from typing import Any
 
 from pycumem._display import Drawable, DrawableList
@@ -113,6 +114,7 @@ class Findings(DrawableList[Finding]):
 
     _gaps: list[Gap]  # its device's, if it has one
     _turned_off: list[Gap]  # checks that were not asked for, which only a picture mentions
+    _listener: Callable[[list[Finding]], None]  # if there is one, it hears of each call's news
 
     def __getitem__(self, index: Any) -> Any:
         """An empty slice draws as "No findings" too, so it keeps the gaps."""

@@ -1,4 +1,4 @@
-"""The IPython extension, and its `%%cumem` cells."""
+"""The IPython extension, with its `%%cumem` cells and its `%cumem` switch."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from IPython.core.error import UsageError
 from pycumem import _core, _targets
 from pycumem._calls import file_label
 from pycumem._notebook import FindingDisplay
+from pycumem._switch import Switch
 from pycumem._words import printable
 from pycumem.errors import CompileError, Error, UnsupportedError
 from pycumem.records import gap_lines
@@ -101,6 +102,7 @@ class _Extension:
         self._shell = shell
         self._raw_cell = ""
         self._findings = FindingDisplay(shell)
+        self._switch = Switch()
 
     def install(self) -> None:
         def cumem(line: str, cell: str) -> None:
@@ -113,11 +115,14 @@ class _Extension:
         )
         cumem._ipython_magic_no_var_expand = True  # type: ignore[attr-defined]
         self._shell.register_magic_function(cumem, "cell")
+        self._shell.register_magic_function(self._switch.magic, "line", "cumem")
         self._shell.events.register("pre_run_cell", self._remember_cell)
         self._findings.install()
 
     def uninstall(self) -> None:
         self._shell.magics_manager.magics["cell"].pop("cumem", None)
+        self._shell.magics_manager.magics["line"].pop("cumem", None)
+        self._switch.close()
         self._shell.events.unregister("pre_run_cell", self._remember_cell)
         self._findings.uninstall()
 

@@ -1,13 +1,14 @@
-"""The fixture `cumem_device`, whose findings fail the test.
+"""The fixture `cumem_device` and the option --cumem, whose findings fail the test.
 
-pytest loads this module in every run, so it imports nothing else of pycumem until a test asks for
-the fixture.
+pytest loads this module in every run, so it imports nothing else of pycumem until one of them is
+asked for.
 """
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+import contextlib
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pytest
 
@@ -27,14 +28,24 @@ class _Watch:
 
 
 _WATCH = pytest.StashKey[_Watch]()
+# With --cumem: the device of the whole run, and the block around one test.
+_OUTSIDE_TESTS = pytest.StashKey["Device"]()
+_BLOCK = pytest.StashKey[tuple[contextlib.ExitStack, "Device"]]()
+
+Opened = TypeVar("Opened")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("pycumem").addoption
     add(
+        "--cumem",
+        action="store_true",
+        help="check every Triton, Numba and CuPy kernel, and PyTorch extension, in each test",
+    )
+    add(
         "--cumem-device",
         metavar="NAME",
-        help="device for the cumem_device fixture: cpu, cuda or cuda:N "
+        help="device for --cumem and the cumem_device fixture: cpu, cuda or cuda:N "
         "(default: $PYCUMEM_DEVICE, else the first GPU, else the CPU)",
     )
     add(
@@ -52,39 +63,111 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """With no GPU, even a conftest.py that asks for one must find the stand-in."""
+    _start_checking(early_config, early_config.known_args_namespace)
+
+
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "cumem(**options): options for the test's cumem_device")
+    config.addinivalue_line("markers", "cumem(**options): options for the test's device")
+    _start_checking(config, config.option)
+
+
+def _start_checking(config: pytest.Config, given: object) -> None:
+    if not getattr(given, "cumem", False) or _OUTSIDE_TESTS in config.stash:
+        return
+    import pycumem
+
+    block = contextlib.ExitStack()
+    config.add_cleanup(block.close)
+    try:
+        config.stash[_OUTSIDE_TESTS] = block.enter_context(pycumem.checking(**_options(given)))
+    except (pycumem.Error, TypeError, ValueError) as error:
+        raise pytest.UsageError(f"--cumem: {error}") from None
+
+
+def _options(given: object) -> dict[str, Any]:
+    names = {"name": "device", "races": "races", "strict": "strict", "schedule": "schedule"}
+    options = {name: getattr(given, f"cumem_{flag}") for name, flag in names.items()}
+    return {**options, "on_finding": "collect"}
+
+
+def _open(item: pytest.Item, title: str, opener: Callable[..., Opened]) -> Opened:
+    import pycumem
+
+    options = _options(item.config.option)
+    for marker in reversed(list(item.iter_markers("cumem"))):
+        if marker.args:
+            pytest.fail('the cumem marker takes only keywords, as in cumem(name="cpu")', False)
+        options.update(marker.kwargs)
+    try:
+        return opener(**options)
+    except (pycumem.Error, TypeError, ValueError, OverflowError) as error:
+        problem = f"{title}: {error}"
+    pytest.fail(problem, pytrace=False)
+
+
+def _conclude(item: pytest.Item, device: Device) -> None:
+    if device.gaps:
+        item.add_report_section("teardown", _GAPS, "\n".join(map(str, device.gaps)))
+    if device.findings:
+        pytest.fail(_describe(device.findings), pytrace=False)
 
 
 @pytest.fixture
 def cumem_device(request: pytest.FixtureRequest) -> Iterator[Device]:
     """A new pycumem Device. Any finding still in its `findings` makes the test fail."""
-    device = _open(request)
-    request.node.stash[_WATCH] = _Watch(device)
-    yield device
-    del request.node.stash[_WATCH]
-    device.close()
-    if device.gaps:
-        request.node.add_report_section("teardown", _GAPS, "\n".join(map(str, device.gaps)))
-    if device.findings:
-        pytest.fail(_describe(device.findings), pytrace=False)
-
-
-def _open(request: pytest.FixtureRequest) -> Device:
     import pycumem
 
-    options = {"name": request.config.getoption("--cumem-device"), "on_finding": "collect"}
-    for name in ("races", "strict", "schedule"):
-        options[name] = request.config.getoption(f"--cumem-{name}")
-    for marker in reversed(list(request.node.iter_markers("cumem"))):
-        if marker.args:
-            pytest.fail('the cumem marker takes only keywords, as in cumem(name="cpu")', False)
-        options.update(marker.kwargs)
+    item = request.node
+    if _BLOCK in item.stash:
+        yield item.stash[_BLOCK][1]
+        return
+    device = _open(item, "cumem_device", pycumem.Device)
+    item.stash[_WATCH] = _Watch(device)
+    yield device
+    del item.stash[_WATCH]
+    device.close()
+    _conclude(item, device)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """The block takes in the test's fixtures, of any scope."""
+    if _OUTSIDE_TESTS not in item.config.stash:
+        return
+    import pycumem
+
+    block = contextlib.ExitStack()
+    device = _open(item, "--cumem", lambda **given: block.enter_context(pycumem.checking(**given)))
+    item.stash[_BLOCK], item.stash[_WATCH] = (block, device), _Watch(device)
+    item.stash[_WATCH].shared = True
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, Any, None]:
+    outcome = yield
+    if _BLOCK not in item.stash:
+        return
+    block, device = item.stash[_BLOCK]
+    del item.stash[_BLOCK], item.stash[_WATCH]
+    block.close()
     try:
-        return pycumem.Device(**options)
-    except (pycumem.Error, TypeError, ValueError, OverflowError) as error:
-        problem = f"cumem_device: {error}"
-    pytest.fail(problem, pytrace=False)
+        _conclude(item, device)
+    except pytest.fail.Exception as failure:
+        failure.__context__ = outcome.excinfo and outcome.excinfo[1]
+        outcome.force_exception(failure)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, None]:
+    """A module may launch kernels while it is imported."""
+    outcome = yield
+    device = collector.config.stash.get(_OUTSIDE_TESTS, None)
+    if device and device.findings and (report := outcome.get_result()).passed:
+        report.outcome, report.longrepr = "failed", _describe(device.findings)
+        device.findings.clear()
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -123,6 +206,9 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
         if _GAPS in title
         for line in text.split("\n")
     ]
+    if device := terminalreporter.config.stash.get(_OUTSIDE_TESTS, None):
+        said = [str(gap) for gap in device.gaps]  # of a library's version, each test says it too
+        lines = said + [line for line in lines if not line.endswith(tuple(said))]
     if lines:
         terminalreporter.section(_GAPS)
         terminalreporter.line("\n".join(lines[:_MAX_SHOWN]))

@@ -108,6 +108,8 @@ typedef struct {
     bool (*launch)(Backend *self, const BackendLaunch *launch, Error *error);
     /* Waits for another library's `stream`, or with 0 for all work in the context. */
     bool (*synchronize)(Backend *self, uintptr_t stream, Error *error);
+    /* GPU only, else NULL: whether that stream's work is going into a graph. */
+    bool (*is_captured)(Backend *self, uintptr_t stream);
     /* Sets the limit to `*value` if `set`, then stores the value in force. */
     bool (*limit)(Backend *self, Limit limit, bool set, size_t *value, Error *error);
 

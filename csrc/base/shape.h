@@ -18,20 +18,33 @@ static inline uint64_t launch_threads(LaunchShape shape) {
     return dim3_volume(shape.grid) * dim3_volume(shape.block);
 }
 
-enum { ROWS_MAX_DIMENSIONS = 7 };
+enum { ROWS_MAX_DIMENSIONS = 7, STRIDES_MAX_AXES = ROWS_MAX_DIMENSIONS + 1 };
+
+/* The layout of another library's array that is not in C's order: transposed, say, or some columns
+ * of a wider one. Steps are in bytes, and may be 0 or negative. */
+typedef struct {
+    size_t extents[STRIDES_MAX_AXES], count;
+    int64_t steps[STRIDES_MAX_AXES];
+} Strides;
+
+/* Lists the axes that lead anywhere, longest step first, and gives their number. */
+size_t strides_order(const Strides *strides, size_t axes[STRIDES_MAX_AXES]);
 
 /* An array's extents after the first: {7} for A[5][7]. None is 0. Zeroed, the array is flat. */
 typedef struct {
     size_t extents[ROWS_MAX_DIMENSIONS], count;
+    Strides strides; /* if it has any, they take the place of those */
 } Rows;
 
 typedef struct {
     int64_t values[ROWS_MAX_DIMENSIONS + 1];
     size_t count;
+    bool is_beyond; /* the place is between that element and the next, which only strides allow */
 } Indexes;
 
-/* {5, 0} for element 35 of A[5][7]. Only the first index can be outside its extent. */
-Indexes rows_indexes(const Rows *rows, int64_t element);
+/* {5, 0} for byte 140 of int A[5][7], counted from its lowest. Without strides, only the first
+ * index can be outside its extent. */
+Indexes rows_indexes(const Rows *rows, int64_t offset, size_t element_size);
 /* All the extents of an array of so many elements. */
 Indexes rows_shape(const Rows *rows, size_t elements);
 

@@ -2,6 +2,7 @@
 #include "checker/bind.h"
 
 #include "checker/structs.h"
+#include "checker/views.h"
 
 const Parameter *bind_parameter(const CheckedLaunch *run, const Root *root) {
     const Entry *entry = run->launch->kernel->entry;
@@ -20,6 +21,7 @@ static bool locate(Checker *checker, Address address, Span *span) {
 static Span span_at(Checker *checker, Address address) {
     Allocation *found = table_allocation_at(&checker->table, address);
     Span span = {0};
+    if (found && table_is_ambiguous(&checker->table, found, address)) found = NULL;
     if (!found && locate(checker, address, &span)) return span;
     if (!found && !heap_holds(&checker->heap, address))
         found = ledger_find_freed(&checker->device->ledger, address);
@@ -34,6 +36,7 @@ static void bind_pointer(CheckedLaunch *run, Binding *binding, size_t parameter)
     Span here = span_at(checker, pointer);
     const Allocation *earlier = table_allocation_at(&checker->table, pointer - 1);
     bool is_inside_freed = here.allocation && here.allocation->freed && here.start != pointer;
+    if (!here.size && table_allocation_at(&checker->table, pointer)) return; /* it is ambiguous */
     if (!here.size || (is_inside_freed && earlier)) {
         binding->span = span_at(checker, pointer - 1);
         return;
@@ -76,6 +79,7 @@ static bool bind_argument(CheckedLaunch *run, Binding *binding) {
     if (allocation && !allocation->freed && points_to_struct(&parameter->type))
         shadow_note_structs(&run->checker->shadows, allocation, binding->root->stride);
     if (allocation) adopt_element(allocation, &run->twin->pointees[index]);
+    run->has_loose_bounds |= !allocation && binding->span.size;
     return allocation || binding->span.size;
 }
 
@@ -104,7 +108,8 @@ static bool note_use(CheckedLaunch *run, const Binding *binding, Error *error) {
     if (!launch_add_use(run->launch, (LaunchUse){allocation, binding->root->is_read, writes},
                         error))
         return false;
-    return !binding->root->is_read || scan_if_due(&run->checker->scanner, allocation, error);
+    return !binding->root->is_read || (scan_if_due(&run->checker->scanner, allocation, error) &&
+                                       blanks_review(&run->checker->blanks, allocation, error));
 }
 
 static bool bind_root(CheckedLaunch *run, Binding *binding, CheckObject *object, Error *error) {
@@ -123,6 +128,16 @@ static bool bind_root(CheckedLaunch *run, Binding *binding, CheckObject *object,
     return note_use(run, binding, error);
 }
 
+/* Only the runtime can tell whether an access is to bytes that the array skips. */
+static void describe_view(Staging *staging, const Allocation *allocation, CheckObject *object) {
+    CheckView view;
+    if (!allocation || !views_describe(allocation, &view)) return;
+    object->bounds.end = 0;
+    object->view = staging->on_device.address + staging->staged.count;
+    memcpy(staging->staged.items + staging->staged.count, &view, sizeof view);
+    staging->staged.count += sizeof view;
+}
+
 /* A boundary among the bounds of the arguments is watched. Any other starts out closed. */
 static bool describe(CheckedLaunch *run, uint32_t id, Error *error) {
     const Binding *binding = &run->checker->staging.bindings.items[id];
@@ -133,6 +148,7 @@ static bool describe(CheckedLaunch *run, uint32_t id, Error *error) {
         !table_describe(&run->checker->table, binding->span, run->trace || is_boundary, object,
                         error))
         return false;
+    describe_view(&run->checker->staging, binding->span.allocation, object);
     object->is_boundary = object->is_unreached = is_boundary;
     if (binding->root) {
         object->number_size = run->twin->contents[id].number_size;
@@ -144,7 +160,8 @@ static bool describe(CheckedLaunch *run, uint32_t id, Error *error) {
 }
 
 static bool make_room(Checker *checker, size_t objects, Error *error) {
-    size_t bytes = sizeof(CheckLaunch) + objects * sizeof(CheckObject);
+    size_t each = sizeof(CheckObject) + (checker->table.foreign.count ? sizeof(CheckView) : 0);
+    size_t bytes = sizeof(CheckLaunch) + objects * each;
     if (!VEC_RESERVE(&checker->staging.staged, bytes) ||
         !VEC_RESERVE(&checker->staging.uploaded, bytes) ||
         !VEC_RESERVE(&checker->staging.bindings, objects))
@@ -170,6 +187,16 @@ static bool follow_tracks(CheckedLaunch *run, Error *error) {
     return true;
 }
 
+/* Likewise any foreign array, and those are not in the table. */
+static bool bind_foreign(Checker *checker, Error *error) {
+    VEC_EACH(array, &checker->table.foreign) {
+        checker->staging.bindings.items[checker->staging.bindings.count++] =
+            (Binding){.span = allocation_span(*array)};
+        if (!blanks_review(&checker->blanks, *array, error)) return false;
+    }
+    return true;
+}
+
 /* Two arguments may share an allocation, so all are reviewed before any is described. */
 bool bind_objects(CheckedLaunch *run, Error *error) {
     Checker *checker = run->checker;
@@ -185,10 +212,8 @@ bool bind_objects(CheckedLaunch *run, Error *error) {
     }
     if (!structs_prepare_targets(run, error)) return false;
     run->needs_table |= code->searches || run->has_boundary;
-    for (size_t i = 0; run->needs_table && i < checker->table.foreign.count; i++)
-        checker->staging.bindings.items[checker->staging.bindings.count++] =
-            (Binding){.span = allocation_span(checker->table.foreign.items[i])};
-    if (!follow_tracks(run, error)) return false;
+    if ((run->needs_table && !bind_foreign(checker, error)) || !follow_tracks(run, error))
+        return false;
     checker->staging.staged.count =
         sizeof(CheckLaunch) + checker->staging.bindings.count * sizeof(CheckObject);
     for (uint32_t id = 0; id < checker->staging.bindings.count; id++)

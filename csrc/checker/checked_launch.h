@@ -13,6 +13,7 @@ typedef struct {
     DeviceBlock traced;
     StackRoom stack;
     bool needs_table, has_boundary, has_full_heap;
+    bool has_loose_bounds; /* an argument has those of a whole allocation of another library's */
     CheckSummary summary;
     uint64_t dynamic_reach; /* how far its faults went into dynamic shared memory */
 } CheckedLaunch;

@@ -22,6 +22,7 @@ Checker *checker_open(Device *device, Error *error) {
                          .pool = {.device = device},
                          .shadows = {.device = device, .pool = &checker->pool},
                          .scanner = {.shadows = &checker->shadows},
+                         .blanks = {.scanner = &checker->scanner},
                          .tracker = {.shadows = &checker->shadows},
                          .table = {.shadows = &checker->shadows},
                          .textures = {.tracker = &checker->tracker},
@@ -42,6 +43,7 @@ void checker_report_leaks(Checker *checker) {
 void checker_close(Checker *checker) {
     for (Allocation *live = checker->device->ledger.oldest; live; live = live->newer)
         checker_freed(checker, live);
+    blanks_remove(&checker->blanks, 0, UINT64_MAX);
     pool_unmap_host(&checker->pool, (void *)checker->attention, PAGE_BYTES);
     tracks_close(&checker->tracker);
     pool_close(&checker->pool);

@@ -27,6 +27,14 @@ bool checker_written(Checker *checker, Span span, const Element *element, uint8_
                      Error *error);
 bool checker_forget(Checker *checker, Span span, Error *error);
 
+/* Another library's unwritten memory: see blanks.h. */
+bool checker_add_blank(Checker *checker, Address start, size_t size, Error *error);
+void checker_remove_blank(Checker *checker, Address address);
+/* Whether the range may have unwritten bytes. If a launch has named that memory, sets `*name`. */
+bool checker_is_blank(Checker *checker, Range range, const char **name);
+/* If the new foreign array lies in a blank, it takes on what is known of that. */
+bool checker_join_blank(Checker *checker, Allocation *array, Error *error);
+
 /* Sets `module->handle` to a backend module with the program's kernels and variables under their
  * own names. The core unloads that handle, after checker_unload. */
 bool checker_load(Checker *checker, Module *module, Error *error);

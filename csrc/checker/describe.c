@@ -43,6 +43,7 @@ static Finding outline(const CheckedLaunch *run, const Fault *fault, CheckAccess
     bool has_address = fault->cause != CHECK_ASSERTION && fault->cause != CHECK_STACK_FULL;
     return (Finding){fault->kind,
                      .kernel = run->launch->kernel->name,
+                     .dialect = run->launch->kernel->entry->program->dialect,
                      .site = {fault->place.file, fault->place.line},
                      .space = space_name(fault, access),
                      .access = access.size ? mode : NULL,
@@ -128,6 +129,8 @@ static void find_subject(Inquiry *inquiry) {
         facts->subject = subject_of_unnamed(facts->begin, size, use);
     subject_place(&facts->subject, facts->address, &facts->finding);
     facts->was_pointer_loaded = allocation && !root;
+    if (facts->was_pointer_loaded && facts->finding.dialect)
+        facts->address_taken_at = allocation->allocated_at;
     facts->was_sized_in_bytes =
         allocation ? allocation->kind == ALLOCATION_DEVICE &&
                          (!allocation->element.dtype || allocation->element.size <= 1)
@@ -156,8 +159,9 @@ static void inquire_into_overrun(Inquiry *inquiry) {
     const Binding *binding = &inquiry->fault->binding;
     const Root *root = binding->root;
     if (facts->owner == MEMORY_OF_NOTHING) return;
-    Address landed =
-        facts->address - facts->begin < facts->end - facts->begin ? facts->end : facts->address;
+    bool is_inside = facts->address - facts->begin < facts->end - facts->begin;
+    facts->is_between = is_inside && facts->address + facts->access.size <= facts->end;
+    Address landed = is_inside && !facts->is_between ? facts->end : facts->address;
     facts->landing = facts->space == CHECK_SHARED
                          ? shared_array_at(inquiry, landed - facts->begin + binding->span.start)
                          : buffer_at(inquiry, landed);

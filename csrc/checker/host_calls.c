@@ -19,6 +19,9 @@ bool checker_lent(Checker *checker, Span span, Error *error) {
 }
 
 bool checker_forget(Checker *checker, Span span, Error *error) {
+    if (span.allocation->kind == ALLOCATION_FOREIGN &&
+        !table_unite_foreign(&checker->table, span.allocation, error))
+        return false;
     LastWrites *writes = &shadow_of(span.allocation)->writes;
     writes_clear(writes);
     writes->is_forgotten = true;
@@ -30,4 +33,28 @@ bool checker_copied(Checker *checker, Span target, Span source, Site site, Error
         return checker_wrote(checker, target, EVENT_COPY, site, error);
     writes_note_copy(&shadow_of(target.allocation)->writes, target, source);
     return shadow_copy(&checker->shadows, target, source, error);
+}
+
+bool checker_add_blank(Checker *checker, Address start, size_t size, Error *error) {
+    return blanks_add(&checker->blanks, start, size, error);
+}
+
+void checker_remove_blank(Checker *checker, Address address) {
+    blanks_remove(&checker->blanks, address, address + 1);
+}
+
+bool checker_is_blank(Checker *checker, Range range, const char **name) {
+    const Shadow *blank = blanks_around(&checker->blanks, range);
+    if (blank && blank->name) *name = blank->name;
+    return blank && blank->state != SHADOW_WHOLE;
+}
+
+bool checker_join_blank(Checker *checker, Allocation *array, Error *error) {
+    Shadow *blank = allocation_size(array) ? blanks_around(&checker->blanks, array->range) : NULL;
+    if (!blank || blank->state == SHADOW_WHOLE) return true;
+    shadow_share(&checker->shadows, array, blank);
+    blank->name = ledger_intern(&checker->device->ledger, array->name);
+    if (!array->element.padding) return true;
+    return shadow_make_partial(&checker->shadows, array, error) &&
+           shadow_mark_padding(&checker->shadows, allocation_span(array), error);
 }

@@ -3,10 +3,12 @@
 #include "checker/checker.h"
 #include "checker/parts.h"
 #include "checker/structs.h"
+#include "checker/views.h"
 #include "messages/unwritten.h"
 
 static bool read_excusing_padding(Checker *checker, Span span, Cells *cells, Error *error) {
     if (!cells_read(&checker->shadows, span, cells, error)) return false;
+    views_excuse(span.allocation, cells);
     structs_excuse(span, cells);
     return true;
 }
@@ -46,6 +48,8 @@ static bool report_runs(Device *device, Allocation *allocation, Site site,
                            .subject = subject_of_allocation(allocation, use),
                            .runs = *runs,
                            .writers = writes_recall(writes, first_run)};
+    if (writes->entry) facts.finding.dialect = writes->entry->program->dialect;
+    if (!writes->entry && shadow_of(allocation)->is_marked) facts.finding.dialect = DIALECT_CUDA;
     subject_place(&facts.subject, first, &facts.finding);
     return unwritten_report(&device->findings, &facts, error);
 }
@@ -53,9 +57,10 @@ static bool report_runs(Device *device, Allocation *allocation, Site site,
 /* Copying most of an allocation is worth finding out, for good, whether all of it is written. */
 bool checker_read(Checker *checker, Span span, Site site, Error *error) {
     Allocation *allocation = span.allocation;
-    if (span.size > allocation_size(allocation) / 2 &&
+    if (span.size > shadow_span(allocation).size / 2 &&
         !scan_now(&checker->scanner, allocation, error))
         return false;
+    if (!blanks_review(&checker->blanks, allocation, error)) return false;
     if (shadow_of(allocation)->state == SHADOW_WHOLE) return true;
     Cells cells;
     bool was_read = read_excusing_padding(checker, span, &cells, error);

@@ -11,6 +11,10 @@ enum {
     SPILL_SLOTS_PER_MULTIPROCESSOR = 2, /* their numbers may have gaps */
 };
 
+static bool is_guest(const CheckedLaunch *run) {
+    return run->launch->kernel->entry->program->dialect != DIALECT_OWN;
+}
+
 static bool prepare_shared(CheckedLaunch *run, LaunchShape *shape, Error *error) {
     Checker *checker = run->checker;
     CheckLaunch *staged = staging_launch(&run->checker->staging);
@@ -68,6 +72,7 @@ static bool prepare_lookups(CheckedLaunch *run, Error *error) {
     staged->table = checker->table.on_device.address;
     staged->table_count = run->needs_table ? (uint32_t)checker->table.objects.count : 0;
     staged->heap = checker->heap.books.address;
+    staged->trusts_unknown = is_guest(run) && checker->device->info.is_gpu;
     staged->first_place = run->twin->first_place;
     return true;
 }
@@ -99,7 +104,7 @@ static bool stage_arguments(CheckedLaunch *run, Error *error) {
             staging_objects(&run->checker->staging) + code->shared_count + i;
         CheckBounds bounds = object->bounds;
         if (object->is_boundary && !object->is_freed && object->space == CHECK_GLOBAL &&
-            !run->trace)
+            !object->view && !run->trace)
             bounds.end = bounds.begin + object->size;
         header.watched |= (uint32_t)(bounds.cells != 0) << i;
         header.watched |= (uint32_t)object->is_boundary << (CHECK_MAX_BOUNDS + i);
@@ -126,6 +131,15 @@ static bool upload(CheckedLaunch *run, Error *error) {
     return true;
 }
 
+static void report_unknown_memory(const CheckedLaunch *run) {
+    const char *kernel = run->launch->kernel->name;
+    if (is_guest(run) && (run->has_loose_bounds || run->summary.has_trusted))
+        gap_report(&run->checker->device->gaps, kernel,
+                   "%s used a pointer that could not be traced to one array, so an overrun "
+                   "through that may have gone unseen.",
+                   kernel);
+}
+
 static bool collect(CheckedLaunch *run, Error *error) {
     Checker *checker = run->checker;
     Device *device = checker->device;
@@ -135,6 +149,7 @@ static bool collect(CheckedLaunch *run, Error *error) {
         ((!checker->attention || *checker->attention) &&
          !DEVICE_CALL(device, error, read, summary, report, sizeof *summary)))
         return false;
+    report_unknown_memory(run);
     tracks_collect(&checker->tracker, run->launch->footprint);
     if (!texture_table_collect(&checker->textures, run->launch, error)) return false;
     if (!structs_finish(run, error)) return false;

@@ -3,7 +3,7 @@
 #ifndef CHECKER_PARTS_H
 #define CHECKER_PARTS_H
 
-#include "checker/scan.h"
+#include "checker/blanks.h"
 #include "checker/staging.h"
 #include "checker/table.h"
 #include "checker/textures.h"
@@ -15,6 +15,7 @@ struct Checker {
     Pool pool;
     Shadows shadows;
     Scanner scanner;
+    Blanks blanks;
     Tracker tracker;
     Table table;
     TextureTable textures;

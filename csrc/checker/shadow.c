@@ -10,11 +10,11 @@
 enum { GROUP_BYTES = 64, LARGE_CELL_BYTES = 256 << 10 };
 
 static Address first_group(const Allocation *allocation) {
-    return allocation->range.start / GROUP_BYTES * GROUP_BYTES;
+    return shadow_of(allocation)->range.start / GROUP_BYTES * GROUP_BYTES;
 }
 
 size_t shadow_cell_count(const Allocation *allocation) {
-    return (round_up(allocation->range.end, GROUP_BYTES) - first_group(allocation)) / 4;
+    return (round_up(shadow_of(allocation)->range.end, GROUP_BYTES) - first_group(allocation)) / 4;
 }
 
 static Address cell_of(const Allocation *allocation, Address address) {
@@ -91,7 +91,7 @@ Span cells_batch(Span span, size_t offset) {
                   left < CELLS_BATCH_BYTES ? left : CELLS_BATCH_BYTES};
 }
 
-static bool mark_padding(Shadows *shadows, Span span, Error *error) {
+bool shadow_mark_padding(Shadows *shadows, Span span, Error *error) {
     const Element *element = &span.allocation->element;
     bool done = true;
     for (size_t offset = 0; done && element->padding && offset < span.size;
@@ -130,10 +130,10 @@ static void change_state(Shadows *shadows, Allocation *allocation, ShadowState s
 }
 
 static bool mark_unowned(Shadows *shadows, Allocation *allocation, Error *error) {
-    Address start = allocation->range.start, end = allocation->range.end;
+    Address start = shadow_of(allocation)->range.start, end = shadow_of(allocation)->range.end;
     return set_range(shadows, allocation, first_group(allocation), start, true, error) &&
            set_range(shadows, allocation, end, round_up(end, GROUP_BYTES), true, error) &&
-           mark_padding(shadows, allocation_span(allocation), error);
+           shadow_mark_padding(shadows, allocation_span(allocation), error);
 }
 
 bool shadow_make_partial(Shadows *shadows, Allocation *allocation, Error *error) {
@@ -172,27 +172,45 @@ static void prepare_cells(Shadows *shadows, Allocation *allocation) {
         shadow_make_partial(shadows, allocation, &ignored);
 }
 
+Shadow *shadow_new(Address start, Address end, ShadowState state, Error *error) {
+    Shadow *shadow = malloc(sizeof *shadow);
+    if (shadow)
+        *shadow = (Shadow){{.start = start, .end = end}, .references = 1, .state = state};
+    else
+        error_no_memory(error);
+    return shadow;
+}
+
+void shadow_release(Shadows *shadows, Shadow *shadow) {
+    if (--shadow->references) return;
+    pool_release(shadows->pool, &shadow->cells);
+    pool_release(shadows->pool, &shadow->tracks);
+    writes_clear(&shadow->writes);
+    free(shadow);
+}
+
+void shadow_share(Shadows *shadows, Allocation *allocation, Shadow *shadow) {
+    shadow->references++;
+    shadow_release(shadows, shadow_of(allocation));
+    allocation->checked = shadow;
+}
+
 /* Only what the device's own allocator hands out counts as unwritten, and managed memory. */
 bool shadow_attach(Shadows *shadows, Allocation *allocation, Error *error) {
-    Shadow *shadow = calloc(1, sizeof *shadow);
-    if (!shadow) return error_no_memory(error);
     bool is_blank = allocation_is_owned(allocation) &&
                     (allocation->kind == ALLOCATION_DEVICE || allocation->managed) &&
                     allocation_size(allocation);
-    shadow->state = is_blank ? SHADOW_BLANK : SHADOW_WHOLE;
-    allocation->checked = shadow;
+    allocation->checked = shadow_new(allocation->range.start, allocation->range.end,
+                                     is_blank ? SHADOW_BLANK : SHADOW_WHOLE, error);
+    if (!allocation->checked) return false;
     note_changed(shadows, allocation);
     prepare_cells(shadows, allocation);
     return true;
 }
 
 void shadow_detach(Shadows *shadows, Allocation *allocation) {
-    Shadow *shadow = shadow_of(allocation);
     note_changed(shadows, allocation);
-    pool_release(shadows->pool, &shadow->cells);
-    pool_release(shadows->pool, &shadow->tracks);
-    writes_clear(&shadow->writes);
-    free(shadow);
+    shadow_release(shadows, shadow_of(allocation));
     allocation->checked = NULL;
 }
 
@@ -200,7 +218,7 @@ bool shadow_set(Shadows *shadows, Span span, bool is_written, Error *error) {
     Allocation *allocation = span.allocation;
     ShadowState state = is_written ? SHADOW_WHOLE : SHADOW_BLANK;
     bool keeps_cells = !is_written && shadow_of(allocation)->state == SHADOW_PARTIAL;
-    if ((span.size == allocation_size(allocation) && !keeps_cells) ||
+    if ((span.size == shadow_span(allocation).size && !keeps_cells) ||
         shadow_of(allocation)->state == state) {
         change_state(shadows, allocation, state);
         prepare_cells(shadows, allocation);
@@ -209,7 +227,7 @@ bool shadow_set(Shadows *shadows, Span span, bool is_written, Error *error) {
     if (is_written) shadow_of(allocation)->bytes_since_scan += span.size;
     return shadow_make_partial(shadows, allocation, error) &&
            set_range(shadows, allocation, span.start, span.start + span.size, is_written, error) &&
-           (is_written || mark_padding(shadows, span, error));
+           (is_written || shadow_mark_padding(shadows, span, error));
 }
 
 static bool copy_batch(Shadows *shadows, Span target, Span source, Error *error) {
@@ -250,7 +268,8 @@ bool shadow_copy(Shadows *shadows, Span target, Span source, Error *error) {
     shadow_of(target.allocation)->bytes_since_scan += target.size;
     if (from->state == SHADOW_BLANK) return shadow_set(shadows, target, false, error);
     return shadow_make_partial(shadows, target.allocation, error) &&
-           copy_cells(shadows, target, source, error) && mark_padding(shadows, target, error);
+           copy_cells(shadows, target, source, error) &&
+           shadow_mark_padding(shadows, target, error);
 }
 
 void shadow_note_structs(Shadows *shadows, Allocation *allocation, uint32_t stride) {

@@ -8,13 +8,18 @@
 
 typedef enum { SHADOW_BLANK, SHADOW_PARTIAL, SHADOW_WHOLE } ShadowState;
 
-/* What has been written of one allocation. It hangs off Allocation.checked while that is live. */
+/* What has been written of one allocation. It hangs off Allocation.checked while that is live.
+ * Foreign arrays that overlap may share one, which then covers them all. */
 typedef struct {
+    Range range;
+    size_t references;
     ShadowState state;
     DeviceBlock cells;  /* only while partial */
     bool holds_structs; /* of unknown layout */
     uint32_t stride;    /* their size, going by how kernels index them; or 0 */
     bool is_lent;       /* another library may write to it unseen */
+    bool is_marked;     /* it is a blank: see blanks.h */
+    const char *name;   /* of a blank: what the last launch called it, or NULL */
     /* When to look again whether it has become whole: see scan.c. */
     uint32_t launches_to_wait, next_wait;
     size_t bytes_since_scan; /* that the host's calls have covered */
@@ -37,6 +42,19 @@ typedef struct {
 static inline Shadow *shadow_of(const Allocation *allocation) {
     return allocation->checked;
 }
+
+/* All that the allocation's shadow covers. */
+static inline Span shadow_span(Allocation *allocation) {
+    Range range = shadow_of(allocation)->range;
+    return (Span){allocation, range.start, range.end - range.start};
+}
+
+Shadow *shadow_new(Address start, Address end, ShadowState state, Error *error);
+void shadow_release(Shadows *shadows, Shadow *shadow);
+/* A foreign array gives up its shadow, for one that covers it. */
+void shadow_share(Shadows *shadows, Allocation *allocation, Shadow *shadow);
+/* Marks the padding of its dtype as written. */
+bool shadow_mark_padding(Shadows *shadows, Span span, Error *error);
 
 bool shadow_attach(Shadows *shadows, Allocation *allocation, Error *error);
 void shadow_detach(Shadows *shadows, Allocation *allocation);

@@ -3,9 +3,54 @@
 #include "checker/table.h"
 
 #include "checker/tracks.h"
+#include "checker/views.h"
 
+static bool shadows_overlap(const Allocation *array, Range range) {
+    const Shadow *shadow = shadow_of(array);
+    return !shadow->is_marked && shadow->range.start < range.end && range.start < shadow->range.end;
+}
+
+static bool inherit(Table *table, Shadow *united, Allocation *array, Error *error) {
+    Shadow *own = shadow_of(array);
+    if (own->state == SHADOW_WHOLE) return true;
+    Allocation heir = {own->range, .kind = ALLOCATION_FOREIGN, .checked = united};
+    united->writes.is_forgotten = true;
+    return shadow_copy(table->shadows, allocation_span(&heir), shadow_span(array), error);
+}
+
+bool table_unite_foreign(Table *table, Allocation *allocation, Error *error) {
+    Range own = shadow_of(allocation)->range, all = own;
+    Shadow *united = NULL;
+    table->has_united = true;
+    VEC_EACH(other, &table->foreign) {
+        if (!shadows_overlap(*other, own)) continue;
+        Shadow *shadow = shadow_of(*other);
+        if (shadow->range.start < all.start) all.start = shadow->range.start;
+        if (shadow->range.end > all.end) all.end = shadow->range.end;
+        if (!united && shadow->state != SHADOW_WHOLE) united = shadow;
+    }
+    bool is_wide_enough =
+        united && united->range.start == all.start && united->range.end == all.end;
+    if (is_wide_enough)
+        united->references++;
+    else if (!(united = shadow_new(all.start, all.end, SHADOW_WHOLE, error)))
+        return false;
+    bool done = true;
+    VEC_EACH(other, &table->foreign)
+        if (done && shadows_overlap(*other, own) && shadow_of(*other) != united)
+            done = inherit(table, united, *other, error);
+    VEC_EACH(other, &table->foreign)
+        if (done && shadows_overlap(*other, own)) shadow_share(table->shadows, *other, united);
+    shadow_release(table->shadows, united);
+    return done;
+}
+
+/* Until one has been forgotten, all are wholly written, and there is nothing to share. */
 bool table_add_foreign(Table *table, Allocation *allocation, Error *error) {
-    return VEC_PUSH(&table->foreign, allocation) || error_no_memory(error);
+    if (!VEC_PUSH(&table->foreign, allocation)) return error_no_memory(error);
+    if (!table->has_united || table_unite_foreign(table, allocation, error)) return true;
+    table->foreign.count--;
+    return false;
 }
 
 void table_remove_foreign(Table *table, const Allocation *allocation) {
@@ -18,10 +63,24 @@ Allocation *table_allocation_at(const Table *table, Address address) {
     Allocation *found = ledger_find(&table->shadows->device->ledger, address);
     if (found) return found;
     VEC_EACH(foreign, &table->foreign)
-        if (address - (*foreign)->range.start < allocation_size(*foreign) &&
+        if (views_hold(*foreign, address) &&
             (!found || allocation_size(*foreign) > allocation_size(found)))
             found = *foreign;
     return found;
+}
+
+/* As is_ambiguous in cukernels/checker/origins.cuh. */
+bool table_is_ambiguous(const Table *table, const Allocation *found, Address pointer) {
+    CheckView view;
+    bool skips = views_describe(found, &view);
+    VEC_EACH(foreign, &table->foreign) {
+        Range own = found->range, other = (*foreign)->range;
+        if (found->kind != ALLOCATION_FOREIGN || !views_hold(*foreign, pointer)) continue;
+        bool is_same = other.start == own.start && other.end == own.end &&
+                       views_describe(*foreign, &view) == skips;
+        if (!is_same && (skips || other.start < own.start || other.end > own.end)) return true;
+    }
+    return false;
 }
 
 bool table_describe(Table *table, Span span, bool is_closed, CheckObject *object, Error *error) {

@@ -12,12 +12,17 @@ typedef struct {
     DeviceBlock on_device;     /* the copy of `objects` that kernels read */
     bool is_closed;            /* its bounds send every access to the runtime, for a trace */
     VEC(Allocation *) foreign; /* other libraries' arrays may overlap, and so are kept apart */
+    bool has_united;
 } Table;
 
 bool table_add_foreign(Table *table, Allocation *allocation, Error *error);
 void table_remove_foreign(Table *table, const Allocation *allocation);
+/* Gives the array, and all that overlap it, one shadow. */
+bool table_unite_foreign(Table *table, Allocation *allocation, Error *error);
 /* The live allocation at `address`. Of several foreign ones, the largest. */
 Allocation *table_allocation_at(const Table *table, Address address);
+/* Whether a pointer into that one may as well be into another that reaches elsewhere. */
+bool table_is_ambiguous(const Table *table, const Allocation *found, Address pointer);
 
 /* Brings the device's copy up to date. */
 bool table_update(Table *table, bool is_closed, Error *error);

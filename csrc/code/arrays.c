@@ -18,6 +18,17 @@ static ArrayType array_type(const SizedType *element, const size_t *extents, siz
 }
 
 /* spelling := type "*" | type "*"+ "*" | type "(*)" extents */
+SourceSlice arrays_field_at(const Entry *entry, const Parameter *parameter, size_t offset) {
+    SourceQuery query = constant_query(entry);
+    SourceCursor cursor = {parameter->type.spelling, 1};
+    SizedType type;
+    if (!cursor.at || !sizes_read_type(&query, &cursor, &type) || type.size != parameter->ptx->size)
+        return (SourceSlice){0};
+    for (size_t i = 0; i < type.field_count; i++)
+        if (type.fields[i].offset == offset) return type.fields[i].name;
+    return (SourceSlice){0};
+}
+
 ArrayType arrays_of_parameter(const Entry *entry, const Parameter *parameter) {
     SourceQuery query = constant_query(entry);
     SourceCursor cursor = {parameter->type.spelling, 1};

@@ -14,6 +14,9 @@ typedef struct {
 /* What a pointer parameter of the kernel points to. */
 ArrayType arrays_of_parameter(const Entry *entry, const Parameter *parameter);
 
+/* The field at `offset` of a struct that the kernel takes by value. Empty if that is not known. */
+SourceSlice arrays_field_at(const Entry *entry, const Parameter *parameter, size_t offset);
+
 /* The declaration that fits a variable of `size` bytes, which is 0 for a dynamic shared array. */
 ArrayType arrays_of_variable(const Entry *entry, const char *name, bool is_shared, size_t size);
 

@@ -47,9 +47,9 @@ static Library *keep_if(bool complete, Library *library) {
     return complete ? library : NULL;
 }
 
-static Program *add_program(Library *library, const char *ptx, const ProgramSource *source,
-                            Error *error) {
-    Program *program = program_new(ptx, source, source ? 1 : 0, error);
+static Program *add_program(Library *library, const char *ptx, const ProgramSource *sources,
+                            size_t source_count, Error *error) {
+    Program *program = program_new(ptx, sources, source_count, error);
     if (program && !VEC_PUSH(&library->programs, program)) {
         program_release(program);
         error_no_memory(error);
@@ -81,16 +81,17 @@ Library *library_compile(const CompileRequest *request, Text *log, Error *error)
     Library *library = new_library(error);
     Compilation compiled = {0};
     bool complete = library && nvrtc_compile(request, NULL, 0, &compiled, error) &&
-                    add_program(library, compiled.ptx.data, &request->source, error) &&
+                    add_program(library, compiled.ptx.data, &request->source, 1, error) &&
                     (keep_request(library, request) || error_no_memory(error));
     text_add(log, text_string(&compiled.log));
     nvrtc_free(&compiled);
     return keep_if(complete, library);
 }
 
-Library *library_from_ptx(const char *ptx, Error *error) {
+Library *library_from_ptx(const char *ptx, const ProgramSource *sources, size_t source_count,
+                          Error *error) {
     Library *library = new_library(error);
-    Program *program = library ? add_program(library, ptx, NULL, error) : NULL;
+    Program *program = library ? add_program(library, ptx, sources, source_count, error) : NULL;
     return keep_if(program && ptx_sources_find(program, error), library);
 }
 
@@ -98,7 +99,7 @@ Library *library_catalog(Error *error) {
     Library *library = new_library(error);
     bool complete = library;
     for (const char *const *file = embedded_catalog; complete && *file; file += 3)
-        complete = add_program(library, file[2], &(ProgramSource){file[0], file[1]}, error);
+        complete = add_program(library, file[2], &(ProgramSource){file[0], file[1]}, 1, error);
     return keep_if(complete, library);
 }
 
@@ -207,7 +208,7 @@ static bool instantiate(Library *library, const char *name, LibraryItem *item, T
                 *item =
                     (LibraryItem){*program, program_entry(*program, compiled.lowered.data), NULL};
         if (!item->entry && (item->program = add_program(library, compiled.ptx.data,
-                                                         &library->request.source, error))) {
+                                                         &library->request.source, 1, error))) {
             item->program->parent = program_retain(library->first);
             item->entry = program_entry(item->program, compiled.lowered.data);
             if (!item->entry) error_set(error, ERROR_VALUE, "'%s' is not a kernel", name);

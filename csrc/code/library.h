@@ -16,7 +16,9 @@ typedef struct {
 
 /* Where there is a `log`, it receives the compiler's messages. */
 Library *library_compile(const CompileRequest *request, Text *log, Error *error);
-Library *library_from_ptx(const char *ptx, Error *error);
+/* Any other source that the PTX names is read from its file. */
+Library *library_from_ptx(const char *ptx, const ProgramSource *sources, size_t source_count,
+                          Error *error);
 Library *library_catalog(Error *error);
 void library_free(Library *library); /* takes NULL */
 

@@ -96,6 +96,20 @@ bool program_set_types(Entry *entry, const char *list, Error *error) {
     return true;
 }
 
+bool program_set_names(Entry *entry, const char *name, const char *const *parameters, size_t count,
+                       Error *error) {
+    Arena *arena = &entry->program->arena;
+    const char *kept = arena_string(arena, name, strlen(name));
+    if (!kept) return error_no_memory(error);
+    entry->symbol = (CSymbol){kept, .base_name = kept};
+    for (size_t i = 0; i < count && i < entry->parameters.count; i++) {
+        const char *given = parameters[i];
+        if (given && !(entry->parameters.items[i].name = arena_string(arena, given, strlen(given))))
+            return error_no_memory(error);
+    }
+    return true;
+}
+
 static bool add_entry(Program *program, const PtxFunction *function, const Map *definitions,
                       Error *error) {
     Entry *entry = &program->entries.items[program->entries.count];

@@ -18,6 +18,9 @@ typedef struct {
     const PtxVariable *ptx; /* its width, and its offset among the arguments */
 } Parameter;
 
+/* Whose kernel it is. All but the first are compiled and launched by another library. */
+typedef enum { DIALECT_OWN, DIALECT_CUDA, DIALECT_NUMBA, DIALECT_TRITON } Dialect;
+
 typedef struct Program Program;
 
 typedef struct {
@@ -40,6 +43,7 @@ typedef struct {
 struct Program {
     Arena arena;
     PtxModule *ptx;
+    Dialect dialect;
     PTX_LIST(ProgramSource) sources;
     PTX_LIST(Entry) entries;
     PTX_LIST(Variable) variables; /* those in global and constant memory */
@@ -59,6 +63,11 @@ Entry *program_entry(const Program *program, const char *name);
 
 /* Gives the parameters the types in `list`, "(float*, int)", unless their number is wrong. */
 bool program_set_types(Entry *entry, const char *list, Error *error);
+
+/* For a kernel that was not written in C: its name, and those of its first `count` parameters, of
+ * which any may be NULL. */
+bool program_set_names(Entry *entry, const char *name, const char *const *parameters, size_t count,
+                       Error *error);
 
 /* The text of a line of one of the program's sources; empty if it is not known. */
 SourceSlice program_source_line(const Program *program, const char *file, uint32_t line);

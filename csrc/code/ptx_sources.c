@@ -12,7 +12,7 @@ enum { MAX_FILES = 64, MAX_FILE_BYTES = 4 << 20 };
 typedef struct {
     Program *program;
     Map homes; /* the folders of the kernels' files */
-    Map seen;  /* the files that have been looked for */
+    Map seen;  /* the files that were given, or have been looked for */
 } Search;
 
 static size_t folder_length(const char *file) {
@@ -30,6 +30,7 @@ static const char *file_of(const PtxFunction *kernel) {
 }
 
 static bool is_librarys(const Search *search, const char *file) {
+    if (map_get(&search->seen, file, strlen(file))) return false;
     const char *suffix = strrchr(file + folder_length(file), '.');
     bool is_header = !suffix || source_is_among((SourceSlice){suffix, strlen(suffix)},
                                                 ".h .hh .hpp .hxx .cuh .inl .inc");
@@ -41,7 +42,7 @@ static bool is_librarys(const Search *search, const char *file) {
  * of memory; a file that cannot be read is just left out. */
 static bool read_source(Program *program, const char *name) {
     struct stat status;
-    if (program->sources.count == MAX_FILES || stat(name, &status) != 0 ||
+    if (program->sources.count >= MAX_FILES || stat(name, &status) != 0 ||
         !S_ISREG(status.st_mode) || !status.st_size || status.st_size > MAX_FILE_BYTES)
         return true;
     char *text = arena_alloc(&program->arena, (size_t)status.st_size + 1, 1);
@@ -65,8 +66,14 @@ static bool settle(Search *search, PtxStatement *statement) {
 
 static bool settle_all(Search *search) {
     Program *program = search->program;
-    program->sources.items = arena_alloc(&program->arena, MAX_FILES, sizeof(ProgramSource));
-    if (!program->sources.items) return false;
+    size_t given = program->sources.count;
+    ProgramSource *sources = arena_alloc(&program->arena, given + MAX_FILES, sizeof *sources);
+    if (!sources) return false;
+    for (size_t i = 0; i < given; i++) {
+        sources[i] = program->sources.items[i];
+        if (!map_put(&search->seen, sources[i].name, strlen(sources[i].name), search)) return false;
+    }
+    program->sources.items = sources;
     VEC_EACH(entry, &program->entries) {
         const char *file = file_of(entry->function);
         if (file && !map_put(&search->homes, file, folder_length(file), search)) return false;

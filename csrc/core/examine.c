@@ -68,7 +68,8 @@ static void report_gap(const Kernel *kernel, const char *extent, const char *rea
 static void report_sampling(const Kernel *kernel, const char *extent, const char *reason) {
     char words[200];
     snprintf(words, sizeof words, "%s. To examine everything, use %s.", reason,
-             phrase_for(PHRASE_ALL_RACES, kernel->module->device->whole_program));
+             phrase_in(PHRASE_ALL_RACES, kernel->entry->program->dialect,
+                       kernel->module->device->whole_program));
     report_gap(kernel, extent, words);
 }
 

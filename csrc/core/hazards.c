@@ -43,6 +43,7 @@ static OtherHalf half_at(const Launch *launch, const PtxLocation *line, uint32_t
 static Finding outline(const Launch *launch, FindingKind kind, OtherHalf own, OtherHalf other) {
     return (Finding){kind,
                      .kernel = launch->kernel->name,
+                     .dialect = launch->kernel->entry->program->dialect,
                      .site = own.site,
                      .access = own.access,
                      .has_thread = true,

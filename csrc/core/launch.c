@@ -96,11 +96,21 @@ static bool launch_examined(const Launch *launch, void *runner, Error *error) {
     return examine_launch(launch, inner->run, inner->context, error);
 }
 
-bool launch_with(Launch *launch, LaunchRunner *run, void *context, Error *error) {
-    if (!device_ready(launch->kernel->module->device, error) || !check_launch(launch, error))
+static bool admit(const Launch *launch, Error *error) {
+    Device *device = launch->kernel->module->device;
+    if (!device_ready(device, error) || !check_launch(launch, error) ||
+        !textures_before_launch(device, error))
         return false;
-    if (!textures_before_launch(launch->kernel->module->device, error)) return false;
     record(launch);
+    return true;
+}
+
+bool launch_unchecked(Launch *launch, Error *error) {
+    return admit(launch, error) && launch_unrecorded(launch, launch_plain, NULL, error);
+}
+
+bool launch_with(Launch *launch, LaunchRunner *run, void *context, Error *error) {
+    if (!admit(launch, error)) return false;
     const Device *device = launch->kernel->module->device;
     Runner runner = {run, context};
     bool ran = device->checker && device->races != RACES_OFF

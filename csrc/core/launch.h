@@ -12,6 +12,9 @@ bool launch_run(Launch *launch, Error *error);
 /* The same, with `run` in place of the usual way to run the kernel. */
 bool launch_with(Launch *launch, LaunchRunner *run, void *context, Error *error);
 
+/* Runs the kernel as it was written, even on a checked device. */
+bool launch_unchecked(Launch *launch, Error *error);
+
 /* Repeats a launch that has been made, with no checks and no trace in the history. */
 bool launch_unrecorded(Launch *launch, LaunchRunner *run, void *context, Error *error);
 

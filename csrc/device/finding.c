@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "base/numbers.h"
 #include "device/records.h"
 
 static const struct {
@@ -43,8 +42,7 @@ static void write_element(Text *json, const Finding *finding) {
     if (!step || !finding->has_offset) return;
     write_indexes(json, "shape", rows_shape(&finding->rows, finding->buffer_size / step));
     if (finding->kind != FINDING_LEAK && finding->kind != FINDING_INVALID_FREE)
-        write_indexes(json, "index",
-                      rows_indexes(&finding->rows, floor_divide(finding->offset, (int64_t)step)));
+        write_indexes(json, "index", rows_indexes(&finding->rows, finding->offset, step));
 }
 
 static void write_cause(Text *json, const Finding *finding) {

@@ -2,6 +2,7 @@
 #ifndef DEVICE_FINDING_H
 #define DEVICE_FINDING_H
 
+#include "code/program.h"
 #include "device/ledger.h"
 
 typedef enum {
@@ -66,6 +67,7 @@ typedef struct {
     const char *hint;     /* what to do about it */
 
     const char *kernel;
+    Dialect dialect;    /* that its advice is to be in */
     Site site;          /* the user's line: in the kernel if there is one, else of the call */
     const char *source; /* the text of that line */
     const char *space, *access;

@@ -39,7 +39,8 @@ Subject subject_of_allocation(const Allocation *allocation, SubjectUse use) {
                        .size = allocation_size(allocation)};
     const Element *own = &allocation->element;
     ArrayType declared = declared_type(allocation, use);
-    if (own->size <= 1 && !own->rows.count) return with_type(subject, declared, use);
+    if (own->size <= 1 && !own->rows.count && !own->rows.strides.count)
+        return with_type(subject, declared, use);
     if (declared.element.size == own->size) subject.type = declared;
     subject.type.element.size = own->size;
     if (own->rows.count || own->dtype) subject.type.rows = own->rows;
@@ -69,7 +70,10 @@ size_t subject_step(const Subject *subject) {
 }
 
 size_t subject_length(const Subject *subject) {
-    return subject->size / subject_step(subject);
+    const Strides *strides = &subject->type.rows.strides;
+    size_t length = strides->count ? 1 : subject->size / subject_step(subject);
+    for (size_t i = 0; i < strides->count; i++) length *= strides->extents[i];
+    return length;
 }
 
 int64_t subject_element_at(const Subject *subject, Address address) {

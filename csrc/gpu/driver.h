@@ -67,6 +67,7 @@
     X(cuStreamCreate, "cuStreamCreate", (void **, unsigned))                                       \
     X(cuStreamDestroy, "cuStreamDestroy_v2", (void *))                                             \
     X(cuStreamSynchronize, "cuStreamSynchronize", (void *))                                        \
+    X(cuStreamIsCapturing, "cuStreamIsCapturing", (void *, int *))                                 \
     X(cuEventCreate, "cuEventCreate", (void **, unsigned))                                         \
     X(cuEventDestroy, "cuEventDestroy_v2", (void *))                                               \
     X(cuEventRecord, "cuEventRecord", (void *, void *))                                            \

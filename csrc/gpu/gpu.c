@@ -4,7 +4,7 @@
 #include "gpu/context.h"
 #include "gpu/textures.h"
 
-enum { REGISTER_DEVICE_MAP = 2 };
+enum { REGISTER_DEVICE_MAP = 2, CAPTURED_IMPLICITLY = 906 };
 
 static Gpu *gpu_of(Backend *self) {
     return (Gpu *)self;
@@ -113,6 +113,14 @@ static bool synchronize(Backend *self, uintptr_t stream, Error *error) {
         driver_check(gpu->driver, gpu->driver->cuCtxSynchronize(), "cuCtxSynchronize", error));
 }
 
+/* The default stream cannot even be asked while one that it would wait for is captured. */
+static bool is_captured(Backend *self, uintptr_t stream) {
+    Error error;
+    int status = 0;
+    if (GPU_CALL(gpu_of(self), &error, cuStreamIsCapturing, (void *)stream, &status)) return status;
+    return (int)error.status == CAPTURED_IMPLICITLY;
+}
+
 static bool limit(Backend *self, Limit which, bool set, size_t *value, Error *error) {
     Gpu *gpu = gpu_of(self);
     return (!set || GPU_CALL(gpu, error, cuCtxSetLimit, (int)which, *value)) &&
@@ -153,6 +161,7 @@ static const BackendOps operations = {
     .variable = variable,
     .launch = launch,
     .synchronize = synchronize,
+    .is_captured = is_captured,
     .limit = limit,
     .textures = &gpu_texture_ops,
 };

@@ -73,7 +73,9 @@ static void explain_mbarrier(Draft *draft, const FaultFacts *facts) {
     if (facts->cause == CHECK_WRONG_SPACE) replace_hint(draft, "Declare it __shared__.");
 }
 
+/* Triton's compiler chooses these instructions, so they mean nothing to its user. */
 void compound_explain(Draft *draft, const FaultFacts *facts) {
+    if (facts->finding.dialect == DIALECT_TRITON) return;
     switch (facts->instruction ? ptx_effect(facts->instruction) : PTX_EFFECT_NONE) {
     case PTX_EFFECT_TILE: return explain_tile(draft, facts);
     case PTX_EFFECT_COPY: return explain_copy(draft, facts);

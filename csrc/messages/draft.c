@@ -1,6 +1,8 @@
 /* Writes each sentence twice: into the message, and into the headline or the details. */
 #include "messages/draft.h"
 
+#include "messages/dialect.h"
+
 enum { MAX_QUOTED_BYTES = 400, DELETE = 0x7f };
 
 static const char *keep(Draft *draft, const char *start, size_t length) {
@@ -27,7 +29,7 @@ const char *draft_format(Draft *draft, const char *format, ...) {
 }
 
 const char *draft_phrase(const Draft *draft, Phrase phrase) {
-    return phrase_for(phrase, draft->whole_program);
+    return phrase_in(phrase, draft->finding.dialect, draft->whole_program);
 }
 
 static void add_printable(Text *text, const char *words) {
@@ -114,6 +116,7 @@ void draft_hint(Draft *draft, const char *format, ...) {
 bool draft_report(Draft *draft, Findings *findings, Error *error) {
     Text *texts[] = {&draft->message, &draft->headline, &draft->details, &draft->hint};
     bool is_complete = true;
+    dialect_translate(&draft->hint, draft->finding.dialect);
     for (size_t i = 0; i < COUNT_OF(texts); i++) is_complete &= text_check(texts[i], error);
     draft->finding.message = text_string(&draft->message);
     draft->finding.headline = text_string(&draft->headline);

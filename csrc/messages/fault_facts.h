@@ -59,9 +59,11 @@ typedef struct {
     PointerArgument argument;
     bool was_sized_in_bytes; /* by a malloc, which takes no type */
     bool was_pointer_loaded; /* from memory */
+    Site address_taken_at;   /* of another library's array that has no better name */
 
     /* Each of the rest is for some causes only. */
     bool is_host_address;
+    bool is_between; /* the overrun is in bytes that a strided view skips */
     IndexParts index;
     Landing landing;
     uint64_t dynamic_bytes_needed; /* by all of the launch's overruns of dynamic shared memory */

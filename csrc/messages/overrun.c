@@ -12,7 +12,10 @@ static const char *bounds_named(Draft *draft, const FaultFacts *facts) {
         return draft_format(draft, "the view %s that it was given",
                             words_range(draft, subject, facts->begin, facts->end));
     const char *size = words_count(draft, subject->size, "byte");
-    if (subject->type.rows.count)
+    if (subject->type.rows.strides.count)
+        size = draft_format(draft, "the shape %s and the strides %s", words_shape(draft, subject),
+                            words_strides(draft, subject));
+    else if (subject->type.rows.count)
         size = draft_format(draft, "the shape %s", words_shape(draft, subject));
     else if (subject->type.element.size)
         size = draft_format(draft, "%s (%s)",
@@ -55,10 +58,11 @@ void overrun_word(Draft *draft, const FaultFacts *facts) {
     if (overrun_has_both_ends(facts)) {
         say_both_ends(draft, facts);
     } else {
+        const char *side = facts->is_between                          ? "between the elements"
+                           : overrun_is_before(facts, facts->address) ? "before the start"
+                                                                      : "past the end";
         draft_say(draft, "%s %s, %s of %s.", sentences_deed(draft, facts),
-                  sentences_place(draft, facts, facts->address),
-                  overrun_is_before(facts, facts->address) ? "before the start" : "past the end",
-                  bounds_named(draft, facts));
+                  sentences_place(draft, facts, facts->address), side, bounds_named(draft, facts));
         sentences_where(draft, facts);
     }
     sentences_alias(draft, facts);

@@ -47,6 +47,31 @@ static bool is_from_data(const FaultFacts *facts) {
            !(facts->index & (INDEX_BLOCK | INDEX_THREAD | INDEX_LOOP | INDEX_UNKNOWN));
 }
 
+static bool hint_for_strides(Draft *draft, const FaultFacts *facts) {
+    if (!facts->is_between) return false;
+    draft_hint(draft,
+               "%s is a view that is not contiguous. Index it by its own strides and within its "
+               "own shape, or pass a contiguous copy.",
+               facts->subject.name);
+    return true;
+}
+
+/* Triton has no threads to guard. */
+static bool hint_for_mask(Draft *draft, const FaultFacts *facts) {
+    if (facts->finding.dialect != DIALECT_TRITON || is_from_data(facts)) return false;
+    bool is_before = overrun_is_before(facts, facts->lowest);
+    const Rows *rows = &facts->subject.type.rows;
+    bool is_flat = !rows->count && !rows->strides.count;
+    draft_hint(draft,
+               "Mask what lies outside, as in mask=%s. If it has a mask, check its bounds%s.",
+               is_before ? "(offsets >= 0) & (offsets < n)"
+               : is_flat ? "offsets < n"
+                         : "(rows < M) & (columns < N)",
+               is_flat ? "" : ", the strides and the grid");
+    if (is_before) draft_hint(draft, " An offset past 2**31 wraps around unless it is tl.int64.");
+    return true;
+}
+
 static bool hint_for_both_ends(Draft *draft, const FaultFacts *facts) {
     if (!overrun_has_both_ends(facts) || is_from_data(facts)) return false;
     draft_hint(draft, "Each end needs its guard: as in if (i > 0) for the first elements, and if "
@@ -201,7 +226,7 @@ static bool hint_for_one_past(Draft *draft, const FaultFacts *facts) {
 static bool hint_for_rows(Draft *draft, const FaultFacts *facts) {
     const Subject *subject = &facts->subject;
     const Rows *rows = &subject->type.rows;
-    if (rows->count == 1) {
+    if (rows->count == 1 && facts->finding.dialect != DIALECT_NUMBA) {
         size_t columns = rows->extents[0];
         draft_hint(
             draft,
@@ -209,7 +234,7 @@ static bool hint_for_rows(Draft *draft, const FaultFacts *facts) {
             words_number(draft, length_of(facts) / columns), words_number(draft, columns));
         if (facts->argument.number) draft_hint(draft, ": the index is row * %zu + column", columns);
         draft_hint(draft, ".");
-    } else if (rows->count) {
+    } else if (rows->count || rows->strides.count) {
         draft_hint(draft, "Keep each index below its extent in %s, and see that none are swapped.",
                    words_shape(draft, subject));
     } else if (!is_flat(facts->launch.shape) && subject->type.element.size) {
@@ -233,6 +258,7 @@ static bool hint_for_any(Draft *draft, const FaultFacts *facts) {
 /* The more telling a pattern is, the sooner it comes. */
 void overrun_hint(Draft *draft, const FaultFacts *facts) {
     static bool (*const hints[])(Draft *, const FaultFacts *) = {
+        hint_for_strides,        hint_for_mask,
         hint_for_both_ends,      hint_for_negative_index,
         hint_for_wrapped_index,  hint_for_grid_index,
         hint_for_dynamic_shared, hint_for_count_as_bytes,

@@ -30,3 +30,18 @@ static const char *const phrases[][2] = {
 const char *phrase_for(Phrase phrase, bool whole_program) {
     return phrases[phrase][whole_program];
 }
+
+const char *phrase_in(Phrase phrase, Dialect dialect, bool whole_program) {
+    bool is_numba = dialect == DIALECT_NUMBA;
+    if (dialect == DIALECT_OWN) return phrase_for(phrase, whole_program);
+    switch (phrase) {
+    case PHRASE_DEBUG: return "a debug build";
+    case PHRASE_ALL_RACES: return "--races all, or cm.checking(races=\"all\")";
+    case PHRASE_CLEARING:
+        return is_numba ? "cuda.to_device(np.zeros(...))" : "zeros in place of empty";
+    case PHRASE_WRAPPING: return "";
+    case PHRASE_SHARED_SIZE: return is_numba ? "[grid, block, 0, " : " with a shared size of ";
+    case PHRASE_SHARED_SIZE_END: return is_numba ? "]" : "";
+    default: return phrase_for(phrase, false);
+    }
+}

@@ -3,7 +3,7 @@
 #ifndef MESSAGES_PHRASES_H
 #define MESSAGES_PHRASES_H
 
-#include <stdbool.h>
+#include "code/program.h"
 
 typedef enum {
     PHRASE_UNCHECKED,    /* "use ...", to turn the checker off */
@@ -27,5 +27,7 @@ typedef enum {
 } Phrase;
 
 const char *phrase_for(Phrase phrase, bool whole_program);
+/* The same about a kernel, which another library may have launched. */
+const char *phrase_in(Phrase phrase, Dialect dialect, bool whole_program);
 
 #endif

@@ -116,7 +116,8 @@ static void say_why(Draft *draft, const RaceFacts *facts) {
         draft_detail(draft, "They are in different blocks, with no grid.sync() between the two.");
     else if (facts->reach == REACH_GRID)
         draft_detail(draft,
-                     "They are in different blocks, which run in any order and share no barrier.");
+                     "They are in different %ss, which run in any order and share no barrier.",
+                     words_block(draft));
     else if (facts->reach == REACH_WARP && facts->cure != CURE_BARRIER)
         draft_detail(draft, "They are in one warp, whose lanes need not run in step.");
     else if (barriers.before)
@@ -125,8 +126,8 @@ static void say_why(Draft *draft, const RaceFacts *facts) {
             "Both have passed the barrier at line %u, and no other comes between the two accesses.",
             barriers.before);
     else
-        draft_detail(draft,
-                     "They are in one block, and no barrier comes between the two accesses.");
+        draft_detail(draft, "They are in one %s, and no barrier comes between the two accesses.",
+                     words_block(draft));
     if (facts->aliases[0])
         draft_detail(draft, "The kernel got %s both as '%s' and as '%s'.", buffer_name(facts),
                      facts->aliases[0], facts->aliases[1]);
@@ -218,6 +219,12 @@ static void hint(Draft *draft, const RaceFacts *facts) {
         return draft_hint(draft, "__syncthreads() waits for one block only. Do what needs other "
                                  "blocks' results in a second launch.");
     case CURE_BLOCK_INDEX:
+        if (draft->finding.dialect == DIALECT_TRITON)
+            return draft_hint(draft,
+                              "Every program writes the same elements of %s. Add "
+                              "tl.program_id to the offsets, or combine their values with an "
+                              "atomic such as tl.atomic_add.",
+                              name);
         return draft_hint(
             draft,
             "Every block writes the same elements of %s. Add the block to the index, as in "

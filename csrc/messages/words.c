@@ -36,6 +36,7 @@ static const char *indexed(Draft *draft, const char *name, const Indexes *indexe
 static const char *one_element(Draft *draft, const Subject *subject, const Indexes *indexes,
                                Address from, Address to) {
     const char *element = indexed(draft, subject->name, indexes, indexes->count);
+    if (indexes->is_beyond) return draft_format(draft, "what follows %s", element);
     const SizedField *field = subject_field_at(subject, from);
     if (!field || field != subject_field_at(subject, to - 1) ||
         field->size == subject_step(subject))
@@ -49,9 +50,11 @@ const char *words_range(Draft *draft, const Subject *subject, Address from, Addr
     if (!subject->name && first == last) return draft_format(draft, "element %" PRId64, first);
     if (!subject->name) return draft_format(draft, "elements %" PRId64 " to %" PRId64, first, last);
     const Rows *rows = &subject->type.rows;
-    Indexes start = rows_indexes(rows, first), end = rows_indexes(rows, last);
+    Indexes start = rows_indexes(rows, (int64_t)(from - subject->start), subject_step(subject));
+    Indexes end = rows_indexes(rows, (int64_t)(to - 1 - subject->start), subject_step(subject));
     if (first == last) return one_element(draft, subject, &start, from, to);
-    if (memcmp(start.values, end.values, rows->count * sizeof *start.values) != 0)
+    if (rows->strides.count ||
+        memcmp(start.values, end.values, rows->count * sizeof *start.values) != 0)
         return draft_format(draft, "%s to %s", indexed(draft, subject->name, &start, start.count),
                             indexed(draft, subject->name, &end, end.count));
     return draft_format(
@@ -59,12 +62,27 @@ const char *words_range(Draft *draft, const Subject *subject, Address from, Addr
         start.values[rows->count], (int64_t)((uint64_t)end.values[rows->count] + 1));
 }
 
+static const char *tuple(Draft *draft, const Indexes *numbers) {
+    const char *items = "";
+    for (size_t i = 0; i < numbers->count; i++)
+        items = draft_format(draft, "%s%s%" PRId64, items, i ? ", " : "", numbers->values[i]);
+    return draft_format(draft, "(%s%s)", items, numbers->count == 1 ? "," : "");
+}
+
 const char *words_shape(Draft *draft, const Subject *subject) {
     Indexes shape = rows_shape(&subject->type.rows, subject_length(subject));
-    const char *extents = "";
-    for (size_t i = 0; i < shape.count; i++)
-        extents = draft_format(draft, "%s%s%" PRId64, extents, i ? ", " : "", shape.values[i]);
-    return draft_format(draft, "(%s)", extents);
+    return tuple(draft, &shape);
+}
+
+const char *words_strides(Draft *draft, const Subject *subject) {
+    const Strides *strides = &subject->type.rows.strides;
+    Indexes steps = {.count = strides->count};
+    int64_t unit = (int64_t)subject_step(subject);
+    for (size_t i = 0; i < strides->count; i++)
+        if (strides->steps[i] % unit) unit = 1;
+    for (size_t i = 0; i < strides->count; i++) steps.values[i] = strides->steps[i] / unit;
+    bool is_in_bytes = unit != (int64_t)subject_step(subject);
+    return draft_format(draft, "%s%s", tuple(draft, &steps), is_in_bytes ? " in bytes" : "");
 }
 
 /* `value`, in as many dimensions as `size` uses. */
@@ -74,16 +92,24 @@ static const char *dimensions(Draft *draft, Dim3 value, Dim3 size) {
     return draft_format(draft, "%u", value.x);
 }
 
+const char *words_block(const Draft *draft) {
+    return draft->finding.dialect == DIALECT_TRITON ? "program" : "block";
+}
+
 const char *words_thread(Draft *draft, LaunchShape shape, Dim3 block, Dim3 thread) {
     const char *place = dimensions(draft, thread, shape.block);
     if (dim3_volume(shape.grid) == 1) return draft_format(draft, "thread %s", place);
-    return draft_format(draft, "thread %s of block %s", place,
+    return draft_format(draft, "thread %s of %s %s", place, words_block(draft),
                         dimensions(draft, block, shape.grid));
 }
 
 const char *words_launch(Draft *draft, const char *kernel, LaunchShape shape) {
-    return draft_format(draft, "%s<<<%s, %s%s>>>", kernel,
-                        dimensions(draft, shape.grid, shape.grid),
-                        dimensions(draft, shape.block, shape.block),
+    const char *grid = dimensions(draft, shape.grid, shape.grid);
+    const char *block = dimensions(draft, shape.block, shape.block);
+    if (draft->finding.dialect == DIALECT_TRITON)
+        return draft_format(draft, *grid == '(' ? "%s[%s]" : "%s[(%s,)]", kernel, grid);
+    if (draft->finding.dialect == DIALECT_NUMBA)
+        return draft_format(draft, "%s[%s, %s]", kernel, grid, block);
+    return draft_format(draft, "%s<<<%s, %s%s>>>", kernel, grid, block,
                         shape.shared_bytes ? draft_format(draft, ", %u", shape.shared_bytes) : "");
 }

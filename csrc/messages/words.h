@@ -24,5 +24,9 @@ const char *words_shape(Draft *draft, const Subject *subject); /* "(5, 7)" */
 /* "thread 5", or "thread (5, 1) of block 2": with as many dimensions as the launch uses. */
 const char *words_thread(Draft *draft, LaunchShape shape, Dim3 block, Dim3 thread);
 const char *words_launch(Draft *draft, const char *kernel, LaunchShape shape); /* "k<<<2, 32>>>" */
+/* "(6, 1)", in elements. */
+const char *words_strides(Draft *draft, const Subject *subject);
+/* "block", or in Triton "program". */
+const char *words_block(const Draft *draft);
 
 #endif

@@ -105,17 +105,29 @@ static bool hint_for_unused_capacity(Draft *draft, const Shortfall *shortfall) {
     return true;
 }
 
+static void hint_for_triton(Draft *draft, const Shortfall *shortfall) {
+    if (shortfall->is_tail)
+        draft_hint(draft, "Round the grid up, as in triton.cdiv(n, BLOCK), and check the mask of "
+                          "the store.");
+    else
+        draft_hint(draft, "Check that the grid, the offsets and the mask of the store reach every "
+                          "element. If it skips some on purpose, give those a value too.");
+}
+
 static void explain_launch(Draft *draft, const Shortfall *shortfall, Address first) {
     const LaunchFacts *launch = &shortfall->writers->launch;
     const Subject *subject = shortfall->subject;
     LaunchShape shape = launch->shape;
     draft->finding.writer = launch->kernel;
+    bool is_triton = draft->finding.dialect == DIALECT_TRITON;
     draft_detail(draft, "%s ran %s", words_launch(draft, launch->kernel, shape),
-                 words_count(draft, launch_threads(shape), "thread"));
+                 is_triton ? words_count(draft, dim3_volume(shape.grid), "program")
+                           : words_count(draft, launch_threads(shape), "thread"));
     if (shortfall->is_tail)
         draft_say(draft, " and wrote %s.", words_range(draft, subject, subject->start, first));
     else
         draft_say(draft, ", and was the last kernel that could write to it.");
+    if (is_triton) return hint_for_triton(draft, shortfall);
     if (hint_for_missing_block(draft, shortfall) || hint_for_small_grid(draft, shortfall) ||
         hint_for_missing_block_size(draft, shortfall))
         return;

@@ -13,7 +13,7 @@ static Rows rows_of(const Layout *layout) {
     return rows;
 }
 
-static bool read_layout(PyObject *description, Layout *layout) {
+bool layout_read(PyObject *description, Layout *layout) {
     Py_ssize_t nbytes, item_size, padding_bytes;
     if (!PyArg_ParseTuple(description, "OOnnCsz#", &layout->shape, &layout->dtype, &nbytes,
                           &item_size, &layout->kind, &layout->element.dtype,
@@ -25,6 +25,20 @@ static bool read_layout(PyObject *description, Layout *layout) {
     return true;
 }
 
+/* With too many dimensions it counts as flat, and as having all the bytes between its ends. */
+bool layout_read_strides(PyObject *strides, Layout *layout) {
+    if (strides == Py_None) return true;
+    Py_ssize_t count = PyTuple_Size(strides);
+    Strides read = {.count = count > STRIDES_MAX_AXES || count < 0 ? 0 : (size_t)count};
+    for (size_t i = 0; i < read.count; i++) {
+        read.extents[i] = PyLong_AsSize_t(PyTuple_GetItem(layout->shape, (Py_ssize_t)i));
+        read.steps[i] = PyLong_AsLongLong(PyTuple_GetItem(strides, (Py_ssize_t)i));
+    }
+    layout->element.rows = (Rows){.strides = read};
+    layout->element.padding = NULL; /* it is counted from the array's start */
+    return !PyErr_Occurred();
+}
+
 BufferObject *buffer_new(DeviceObject *device, PyObject *description) {
     BufferObject *self = description ? object_new(device->state, TYPE_BUFFER) : NULL;
     if (!self) {
@@ -33,7 +47,7 @@ BufferObject *buffer_new(DeviceObject *device, PyObject *description) {
     }
     self->device = (DeviceObject *)Py_NewRef((PyObject *)device);
     self->description = description;
-    if (!read_layout(description, &self->layout)) Py_CLEAR(self);
+    if (!layout_read(description, &self->layout)) Py_CLEAR(self);
     return self;
 }
 
@@ -118,18 +132,17 @@ int is_device_array(PyObject *value) {
 
 BufferObject *buffer_wrap(DeviceObject *device, PyObject *array, const char *name) {
     PyObject *foreign = helper("_foreign", "describe", "(Os)", array, device->core->name);
-    PyObject *description, *keep;
+    PyObject *description, *strides, *keep;
     unsigned long long pointer, start, end, stream;
-    int contiguous, read_only;
+    int read_only;
     BufferObject *self = NULL;
-    if (foreign && PyArg_ParseTuple(foreign, "OKKKppKO", &description, &pointer, &start, &end,
-                                    &contiguous, &read_only, &stream, &keep))
+    if (foreign && PyArg_ParseTuple(foreign, "OKKKOpKO", &description, &pointer, &start, &end,
+                                    &strides, &read_only, &stream, &keep))
         self = buffer_new(device, Py_NewRef(description));
+    if (self && !layout_read_strides(strides, &self->layout)) Py_CLEAR(self);
     if (self) {
         self->keep = Py_NewRef(keep);
-        self->strided = !contiguous;
-        if (self->strided)
-            self->layout.element.rows = (Rows){0}; /* its shape is not its memory's */
+        self->strided = strides != Py_None;
         self->read_only = read_only;
         /* A private context is not ordered with the stream that the producer was told of. */
         bool is_private = device->core->fresh && device->core->info.is_gpu;

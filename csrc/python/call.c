@@ -43,7 +43,7 @@ static bool survive_fork(DeviceObject *device) {
     return true;
 }
 
-static const char *intern_file(DeviceObject *device, const char *name) {
+const char *call_intern_file(DeviceObject *device, const char *name) {
     const char *kept = map_intern(&device->files, &device->file_names, name);
     return kept ? kept : (const char *)PyErr_NoMemory();
 }
@@ -51,7 +51,7 @@ static const char *intern_file(DeviceObject *device, const char *name) {
 static bool learn_file(DeviceObject *device, PyObject *code) {
     PyObject *label =
         helper("_calls", "file_label", "(N)", PyObject_GetAttrString(code, "co_filename"));
-    const char *file = label ? intern_file(device, PyBytes_AsString(label)) : NULL;
+    const char *file = label ? call_intern_file(device, PyBytes_AsString(label)) : NULL;
     Py_XDECREF(label);
     if (!file) return false;
     PyObject *last = device->last_code;

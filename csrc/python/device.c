@@ -227,6 +227,12 @@ static PyObject *get_capability(DeviceObject *self, void *Py_UNUSED(unused)) {
     return Py_BuildValue("ii", self->core->info.major, self->core->info.minor);
 }
 
+static PyObject *get_sizes(DeviceObject *self, void *Py_UNUSED(unused)) {
+    const DeviceInfo *info = &self->core->info;
+    return Py_BuildValue("IIIn", info->multiprocessors, info->threads_per_multiprocessor,
+                         info->max_shared_bytes, (Py_ssize_t)info->cache_bytes);
+}
+
 static PyObject *get_check(DeviceObject *self, void *Py_UNUSED(unused)) {
     return PyBool_FromLong(self->core->checked);
 }
@@ -287,6 +293,12 @@ static PyMethodDef methods[] = {
      "synchronize($self)\n--\n\nWaits for all work, and raises a fault that it had."},
     {"close", METHOD(close_device), METH_NOARGS,
      "close($self)\n--\n\nReports heap leaks, and frees every buffer and module."},
+    {"_guest_load", METHOD(device_guest_load), METH_VARARGS, "A module of another library's."},
+    {"_guest_blank", METHOD(device_guest_blank), METH_VARARGS, "Its memory is unwritten."},
+    {"_guest_unblank", METHOD(device_guest_unblank), METH_VARARGS, "That no longer holds."},
+    {"_guest_download", METHOD(device_guest_download), METH_VARARGS, "It copies an array."},
+    {"_guest_is_captured", METHOD(device_guest_is_captured), METH_VARARGS,
+     "Whether its stream's work is going into a graph."},
     {"__enter__", METHOD(enter), METH_NOARGS, NULL},
     {"__exit__", METHOD(close_device), METH_VARARGS, NULL},
     {"__reduce__", object_refuse_pickling, METH_NOARGS, NULL},
@@ -298,6 +310,7 @@ static PyGetSetDef properties[] = {
     {"name", (getter)get_name, .doc = "\"cuda:0\", say, or \"cpu\"."},
     {"model", (getter)get_model, .doc = "The card, or the executor."},
     {"capability", (getter)get_capability, .doc = "Its compute capability, such as (8, 0)."},
+    {"_sizes", (getter)get_sizes, .doc = "The fields of adapters.cpu_model.Sizes."},
     {"check", (getter)get_check, .doc = "Whether launches and copies are checked."},
     {"fresh", (getter)get_fresh, .doc = "Whether its allocator and heap are its own."},
     {"closed", (getter)get_closed, .doc = "Whether close() has been called."},

@@ -106,6 +106,15 @@ static PyObject *get_ptx(KernelObject *self, void *Py_UNUSED(unused)) {
     return string_or_none(self->entry->program->ptx->text);
 }
 
+static PyObject *get_parameter_sizes(KernelObject *self, void *Py_UNUSED(unused)) {
+    PyObject *sizes = PyTuple_New((Py_ssize_t)self->entry->parameters.count);
+    for (size_t i = 0; sizes && i < self->entry->parameters.count; i++) {
+        PyObject *size = PyLong_FromSize_t(self->entry->parameters.items[i].ptx->size);
+        if (!size || PyTuple_SetItem(sizes, (Py_ssize_t)i, size)) Py_CLEAR(sizes);
+    }
+    return sizes;
+}
+
 static PyObject *repr(KernelObject *self) {
     PyObject *signature = kernel_signature(self->entry);
     PyObject *text = signature ? PyUnicode_FromFormat("<Kernel %U>", signature) : NULL;
@@ -135,6 +144,7 @@ static PyGetSetDef properties[] = {
     {"source", (getter)get_source, .doc = "The whole text that it was compiled from, or None."},
     {"definition", (getter)get_definition, .doc = "Its own part of that text, or None."},
     {"ptx", (getter)get_ptx, .doc = "The PTX of its module."},
+    {"_parameter_sizes", (getter)get_parameter_sizes, .doc = "In bytes."},
     {0},
 };
 

@@ -89,6 +89,7 @@ static PyMethodDef methods[] = {
     {"trace", METHOD(launch_trace), METH_VARARGS,
      "trace($self, /, *args)\n--\n\n"
      "Runs it on a checked device, and returns a Trace of what each thread read and wrote."},
+    {"_as_guest", METHOD(launch_as_guest), METH_VARARGS, "Runs another library's kernel."},
     {"__reduce__", object_refuse_pickling, METH_NOARGS, NULL},
     {0},
 };

@@ -5,8 +5,7 @@ static void drop_library(const State *state, Library *library) {
     if (library != state->catalog) library_free(library);
 }
 
-/* Takes the library. */
-static ModuleObject *module_new(PyObject *extension, DeviceObject *maker, Library *library) {
+ModuleObject *module_new(PyObject *extension, DeviceObject *maker, Library *library) {
     State *state = PyModule_GetState(extension);
     ModuleObject *self = object_new(state, TYPE_MODULE);
     if (!self) {
@@ -20,7 +19,7 @@ static ModuleObject *module_new(PyObject *extension, DeviceObject *maker, Librar
     return self;
 }
 
-/* The same, and loads it at once, so that PTX which the device refuses is refused here. */
+/* Takes the library, and loads it at once, so that PTX which the device refuses is refused here. */
 static PyObject *module_loaded(PyObject *extension, DeviceObject *maker, Library *library) {
     ModuleObject *self = module_new(extension, maker, library);
     Call call;
@@ -92,7 +91,7 @@ PyObject *device_load_ptx(DeviceObject *self, PyObject *args, PyObject *keywords
     if (!terminated) return PyErr_NoMemory();
     Error error;
     PyThreadState *thread = PyEval_SaveThread();
-    Library *library = library_from_ptx(terminated, &error);
+    Library *library = library_from_ptx(terminated, NULL, 0, &error);
     PyEval_RestoreThread(thread);
     free(terminated);
     return library ? module_loaded(self->extension, self, library) : raise_error(&error);

@@ -1,6 +1,8 @@
 /* pycumem._core: its state, its functions and its types. */
 #include "python/module.h"
 
+#include "messages/kernel_name.h"
+
 static PyObject *compile(PyObject *extension, PyObject *args, PyObject *keywords) {
     return module_compile(extension, NULL, args, keywords);
 }
@@ -37,7 +39,22 @@ static PyObject *open_devices(PyObject *extension, PyObject *Py_UNUSED(unused)) 
     return list;
 }
 
+static PyObject *kernel_name(PyObject *Py_UNUSED(extension), PyObject *args) {
+    const char *mangled;
+    if (!PyArg_ParseTuple(args, "s:kernel_name", &mangled)) return NULL;
+    Arena arena = {0};
+    CSymbol symbol;
+    Text name = {.failed = !ctype_symbol(&arena, mangled, &symbol)};
+    if (!name.failed) kernel_name_shorten(&name, &symbol);
+    PyObject *result =
+        name.failed ? PyErr_NoMemory() : string_from_core(text_string(&name), name.length);
+    text_free(&name);
+    arena_free(&arena);
+    return result;
+}
+
 static PyMethodDef functions[] = {
+    {"kernel_name", kernel_name, METH_VARARGS, "What findings call the kernel of that symbol."},
     {"compile", METHOD(compile), WITH_KEYWORDS,
      "As Device.compile, for a module that follows the newest open device."},
     {"describe_gpu", describe_gpu, METH_VARARGS,

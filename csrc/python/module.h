@@ -151,7 +151,8 @@ typedef struct Call {
 bool call_begin(Call *call, DeviceObject *device);
 /* Prints what kernels printed, delivers findings, and raises the error unless `succeeded`. */
 bool call_end(Call *call, bool succeeded);
-bool call_interrupted(void *device); /* for the core to poll */
+const char *call_intern_file(DeviceObject *device, const char *name); /* for a Site */
+bool call_interrupted(void *device);                                  /* for the core to poll */
 /* Frees an allocation that has lost its Buffer, now or at the next call. Takes both references. */
 void call_discard(DeviceObject *device, Allocation *allocation, PyObject *keep);
 void call_release_orphans(DeviceObject *device); /* once its core is gone */
@@ -168,6 +169,9 @@ PyObject *device_wrap(DeviceObject *self, PyObject *args, PyObject *keywords);
 BufferObject *buffer_wrap(DeviceObject *device, PyObject *array, const char *name);
 BufferObject *buffer_of_variable(DeviceObject *device, ModuleObject *module,
                                  const LibraryItem *item);
+/* These read `_arrays.Layout`, and then a foreign array's strides in bytes or None. */
+bool layout_read(PyObject *description, Layout *layout);
+bool layout_read_strides(PyObject *strides, Layout *layout);
 int is_device_array(PyObject *value); /* -1 on an error */
 
 /* A new Buffer has no memory until it adopts some. These take the reference to the description,
@@ -198,6 +202,7 @@ PyObject *buffer_dlpack_device(BufferObject *self, PyObject *unused);
 PyObject *read_dlpack(PyObject *extension, PyObject *capsule);
 
 /* library.c. `maker` may be NULL for a compiled module. */
+ModuleObject *module_new(PyObject *extension, DeviceObject *maker, Library *library); /* takes it */
 PyObject *module_compile(PyObject *extension, DeviceObject *maker, PyObject *args,
                          PyObject *keywords);
 PyObject *device_load_ptx(DeviceObject *self, PyObject *args, PyObject *keywords);
@@ -229,6 +234,14 @@ void arguments_free(Arguments *arguments);
 typedef bool LaunchAction(Launch *launch, void *context, Call *call);
 DeviceObject *launch_invoke(LaunchObject *self, PyObject *values, LaunchAction *action,
                             void *context);
+
+/* guest.c: for the adapters of other libraries. */
+PyObject *device_guest_load(DeviceObject *self, PyObject *args);
+PyObject *device_guest_blank(DeviceObject *self, PyObject *args);
+PyObject *device_guest_unblank(DeviceObject *self, PyObject *args);
+PyObject *device_guest_download(DeviceObject *self, PyObject *args);
+PyObject *device_guest_is_captured(DeviceObject *self, PyObject *args);
+PyObject *launch_as_guest(LaunchObject *self, PyObject *args);
 
 /* trace.c */
 PyObject *launch_trace(LaunchObject *self, PyObject *values);

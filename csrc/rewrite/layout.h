@@ -17,6 +17,7 @@ typedef unsigned long long uint64_t;
 /* Bit-fields that make up one 64-bit word: `Name x = {word}` unpacks it, and `x.bits` (on the
  * device `x.bits()`) packs it. NVRTC 12.0, which builds the runtime, has no anonymous structs. */
 #ifdef __CUDACC__
+#define CHECK_FUNCTION __device__ __forceinline__
 #define CHECK_WORD(Name, ...)                                                                      \
     typedef __VA_ARGS__ Name##Fields;                                                              \
     struct Name : Name##Fields {                                                                   \
@@ -30,6 +31,7 @@ typedef unsigned long long uint64_t;
         }                                                                                          \
     }
 #else
+#define CHECK_FUNCTION static inline
 #define CHECK_WORD(Name, ...)                                                                      \
     typedef union {                                                                                \
         uint64_t bits;                                                                             \
@@ -55,6 +57,11 @@ enum {
 /* Shadow memory has one cell for each 4 bytes; bit n of a cell says that byte n was written. One
  * more bit says that its unwritten bytes were carried there, as part of a struct. */
 enum { CHECK_CELL_FULL = 0x0f, CHECK_CELL_CARRIED = 0x10 };
+
+/* What a blank is filled with: see checker/blanks.h. No constant of 1 or 2 bytes repeats to give
+ * it. As a float of any width it is finite, so that 0 times it is still 0. */
+#define CHECK_MARKER 0xc7a5c6b3u
+#define CHECK_MARKER_BYTE(address) ((uint8_t)(CHECK_MARKER >> (address) % 4 * 8))
 
 typedef enum {
     CHECK_GENERIC,
@@ -168,7 +175,6 @@ enum { CHECK_PATCH_BYTES = 1024, CHECK_STRONG_SHIFT = 4 };
 typedef struct {
     uint64_t cells[2]; /* of reads, and of writes: plus address / 4 is the address of a cell */
     uint64_t flags;    /* plus address / CHECK_PATCH_BYTES is that of a flag */
-    uint64_t unused;
 } CheckTracks;
 
 /* The bytes that an access marks there. Of a load, only those whose value is sure to be used. */
@@ -177,9 +183,29 @@ typedef struct {
      : (access).deferred         ? 0u                                                              \
                                  : (uint32_t)(access).needed)
 
+/* An array that skips bytes: a run of them, repeated along each axis in turn. */
+enum { CHECK_VIEW_AXES = 8 };
+typedef struct {
+    uint64_t step, last; /* in bytes, and the highest index */
+} CheckAxis;
+typedef struct {
+    uint64_t run, count;
+    CheckAxis axes[CHECK_VIEW_AXES];
+} CheckView;
+
+/* The bytes from `offset` to the end of its run; 0 or less if it is one of those skipped. */
+CHECK_FUNCTION int64_t check_view_room(const CheckView *view, uint64_t offset) {
+    for (const CheckAxis *axis = view->axes + view->count; axis-- != view->axes;) {
+        uint64_t index = offset / axis->step;
+        offset -= (index < axis->last ? index : axis->last) * axis->step;
+    }
+    return (int64_t)(view->run - offset);
+}
+
 /* A buffer, a view, a module variable or a shared array. */
 typedef struct {
-    CheckBounds bounds; /* closed if the object is freed or constant, or the launch is traced */
+    /* Closed if the object is freed, is constant or skips bytes, or if the launch is traced. */
+    CheckBounds bounds;
     uint64_t size;
     uint8_t space; /* a CheckSpace */
     uint8_t is_freed;
@@ -191,6 +217,7 @@ typedef struct {
     uint16_t
         struct_size; /* if the kernel takes it as an array of structs of that size; or else 0 */
     CheckTracks tracks;
+    uint64_t view; /* the CheckView, if it skips bytes; or else 0 */
 } CheckObject;
 
 /* A local array or a parameter whose address is taken. It lives on the stack while that does. */
@@ -216,7 +243,7 @@ typedef struct {
 } CheckHeader;
 
 /* Followed by `object_count` objects: the shared arrays in order, then arguments and variables.
- * Those have ids from 0, and the table's carry on from there. */
+ * Those have ids from 0, and the table's carry on from there. Their CheckViews come last. */
 typedef struct {
     CheckHeader header;
     uint64_t attention; /* a word in host memory, set when the report is not empty; or 0 */
@@ -233,7 +260,10 @@ typedef struct {
     uint32_t spill_count;            /* 0 in a cooperative launch, which has a copy per block */
     uint32_t first_place;            /* added to a place to make it unique on the device */
     uint32_t stack_bytes, max_depth; /* that recursion may use */
-    uint16_t leaves_tracks;
+    uint8_t leaves_tracks;
+    /* Another library has launched it on a GPU, so memory that is in no object may well be valid.
+     */
+    uint8_t trusts_unknown;
     uint16_t counts_bytes; /* depth is in bytes of the plain kernel's stack, not calls */
 } CheckLaunch;
 
@@ -299,7 +329,8 @@ typedef struct {
     uint32_t lost;     /* a fault found no record */
     uint32_t ended;    /* threads that the checker ended */
     uint32_t has_reaches;
-    uint32_t has_carried;  /* unwritten bytes were stored in global memory */
+    uint16_t has_carried;  /* unwritten bytes were stored in global memory */
+    uint16_t has_trusted;  /* an access to unknown memory went ahead */
     uint64_t output_bytes; /* asked for; those that do not fit are dropped */
     uint64_t output_lost;  /* calls of printf */
     uint64_t traced;       /* entries asked for */

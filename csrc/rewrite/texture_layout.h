@@ -34,6 +34,7 @@ typedef struct {
     uint64_t start, pitch;
     uint64_t begin, size, cells; /* of the allocation that holds its texels, as in CheckObject */
     CheckTracks tracks;
+    uint64_t unused;
     uint32_t sides[3]; /* the last counts layers too */
     uint8_t edges[3], texel_bytes;
     uint8_t geometry; /* 0 if the runtime cannot tell which texel a fetch takes */

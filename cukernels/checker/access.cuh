@@ -5,6 +5,8 @@
 
 namespace pycumem {
 
+constexpr int ADDRESS_BITS = 48;
+
 INLINE bool holds(uint64_t begin, uint64_t size, uint64_t address, uint32_t bytes) {
     return bytes <= size && address - begin <= size - bytes;
 }
@@ -14,7 +16,7 @@ INLINE void note_reached(const CheckLaunch *launch, uint64_t origin) {
     if (is_object(origin)) {
         CheckObject *object = global<CheckObject>(origin);
         if (object->is_unreached) object->is_unreached = false;
-        if (!object->bounds.end && !object->is_freed && !launch->trace &&
+        if (!object->bounds.end && !object->is_freed && !object->view && !launch->trace &&
             object->space == CHECK_GLOBAL)
             object->bounds.end = object->bounds.begin + object->size;
     } else {
@@ -62,12 +64,27 @@ INLINE bool can_reach(CheckAccess access, uint32_t space) {
     return access.space == CHECK_GLOBAL && (space == CHECK_HEAP || space == CHECK_CONSTANT);
 }
 
+// An address that no memory can have is never trusted, nor an argument that the host found wild.
+INLINE bool is_trusted(const CheckLaunch *launch, const CheckDetail &detail) {
+    bool is_argument = detail.origin >= CHECK_FROM_ARGUMENT && detail.origin < CHECK_FIRST_OBJECT;
+    if (!launch->trusts_unknown || is_argument || detail.address >> ADDRESS_BITS) return false;
+    uint16_t &has_trusted = open_report(launch)->summary.has_trusted;
+    if (!fresh(has_trusted)) has_trusted = true;
+    return true;
+}
+
 // 0 for an access that may go ahead.
-INLINE uint32_t fault_in(Target &target, CheckAccess access) {
+INLINE uint32_t fault_in(const CheckLaunch *launch, Target &target, CheckAccess access) {
     CheckDetail &detail = target.detail;
-    if (target.id == CHECK_ID_NOTHING) return fault_in_nothing(detail);
+    if (target.id == CHECK_ID_NOTHING) {
+        uint32_t fault = fault_in_nothing(detail);
+        return fault == CHECK_WILD && is_trusted(launch, detail) ? 0 : fault;
+    }
     if (target.is_freed) return CHECK_FREED;
     if (!holds(detail.begin, detail.size, detail.address, access.size)) return CHECK_OUTSIDE;
+    if (target.is_view && skips(global<const CheckView>(object_with(launch, target.id)->view),
+                                detail.address - detail.begin, access.size))
+        return CHECK_OUTSIDE;
     if (detail.address & (access.size - 1)) return CHECK_MISALIGNED;
     return can_reach(access, detail.space) ? 0 : CHECK_WRONG_SPACE;
 }
@@ -172,7 +189,7 @@ INLINE uint32_t judge(CheckThread *thread, uint64_t address, uint64_t origin, Ch
     Target target = aim(thread, generic_address(address, access.space), origin);
     target.detail.access = access.bits();
     if (target.is_boundary) cross_boundary(thread, origin, place, target);
-    uint32_t fault = fault_in(target, access), verdict = CHECK_VERDICT_VALID;
+    uint32_t fault = fault_in(launch_of(thread), target, access), verdict = CHECK_VERDICT_VALID;
     if (launch_of(thread)->trace && access.site) trace(launch_of(thread), target, place, !fault);
     if (fault) {
         CheckDetail detail = target.detail;

@@ -12,7 +12,7 @@ struct Target {
     CheckDetail detail;
     uint64_t cells; // as in CheckBounds
     uint32_t id;
-    bool is_freed, holds_structs, is_boundary;
+    bool is_freed, holds_structs, is_boundary, is_view;
     uint16_t number_size, struct_size; // as in CheckObject
     uint32_t taints;                   // in a frame, the distance of its plane of taints; or 0
 };
@@ -60,15 +60,45 @@ INLINE uint64_t find_object(const CheckObject *objects, uint32_t count, uint64_t
     return address - objects->bounds.begin < objects->size ? (uint64_t)objects : CHECK_NO_ORIGIN;
 }
 
+// Whether any of these bytes, which lie between a view's ends, is one that it skips.
+OUTLINE bool skips(const CheckView *view, uint64_t offset, uint32_t size) {
+#pragma unroll 1
+    for (uint64_t end = offset + size; offset < end;) {
+        int64_t room = check_view_room(view, offset);
+        if (room <= 0) return true;
+        offset += room;
+    }
+    return false;
+}
+
+INLINE bool has_element_at(const CheckObject *object, uint64_t address) {
+    uint64_t offset = address - object->bounds.begin;
+    return offset < object->size && !object->is_freed &&
+           !(object->view && skips(global<const CheckView>(object->view), offset, 1));
+}
+
 // Other libraries' arrays are not in the table, since they may overlap. The largest one wins.
 INLINE uint64_t find_among_arguments(const CheckLaunch *launch, uint64_t address) {
     const CheckObject *object = launch_objects(launch), *found = nullptr;
 #pragma unroll 1
     for (uint32_t left = launch->object_count; left; left--, object++)
-        if (address - object->bounds.begin < object->size && !object->is_freed &&
-            (!found || object->size > found->size))
+        if (has_element_at(object, address) && (!found || object->size > found->size))
             found = object;
     return (uint64_t)found;
+}
+
+// Whether a pointer into `found` may as well be one into another array that reaches elsewhere.
+INLINE bool is_ambiguous(const CheckLaunch *launch, const CheckObject *found, uint64_t pointer) {
+    const CheckObject *other = launch_objects(launch);
+    if ((uint64_t)(found - other) >= launch->object_count) return false;
+#pragma unroll 1
+    for (uint32_t left = launch->object_count; left; left--, other++) {
+        if (!has_element_at(other, pointer)) continue;
+        uint64_t before = other->bounds.begin - found->bounds.begin;
+        bool is_same = !before && other->size == found->size && !other->view == !found->view;
+        if (!is_same && (found->view || before > found->size - other->size)) return true;
+    }
+    return false;
 }
 
 // The origin of whatever holds the byte at `address`.
@@ -134,6 +164,9 @@ INLINE uint64_t look_up(const CheckThread *thread, uint64_t pointer, uint64_t so
     const CheckLaunch *launch = launch_of(thread);
     if (is_noted(launch, stray_key(pointer))) return CHECK_NO_ORIGIN;
     uint64_t here = find(thread, pointer);
+    if (!here && launch->trusts_unknown && !__isShared((void *)pointer)) return CHECK_NO_ORIGIN;
+    if (is_object(here) && is_ambiguous(launch, global<const CheckObject>(here), pointer))
+        return CHECK_NO_ORIGIN;
     if (is_object(here) && pointer > global<const CheckBounds>(here)->begin) return here;
     uint64_t before = find(thread, pointer - 1);
     if (!before || before == here) return here;
@@ -154,6 +187,7 @@ INLINE void aim_at_object(const CheckLaunch *launch, const CheckObject *object, 
     target.cells = object->bounds.cells;
     target.is_freed = object->is_freed;
     target.holds_structs = object->holds_structs;
+    target.is_view = object->view;
     target.number_size = object->number_size;
     target.struct_size = object->struct_size;
     if (object->space != CHECK_SHARED) return;

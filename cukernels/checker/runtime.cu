@@ -36,8 +36,9 @@ ENTRY uint32_t __pycumem_source(CheckThread *thread, uint64_t address, uint64_t 
     if (size < access.size && address % access.size == 0) access.size = size;
     access.needed = (1u << access.size) - 1;
     Target target = aim(thread, address, origin);
-    uint32_t carried =
-        target.cells && !fault_in(target, access) ? carried_bytes(target, access) : 0;
+    uint32_t carried = target.cells && !fault_in(launch_of(thread), target, access)
+                           ? carried_bytes(target, access)
+                           : 0;
     access.needed &= ~carried;
     uint32_t verdict = __pycumem_access(thread, address, origin, access.bits(), place);
     return verdict ? verdict | carried << CHECK_VERDICT_CARRIED_SHIFT : 0;
@@ -59,7 +60,7 @@ ENTRY uint32_t __pycumem_mbarrier(CheckThread *thread, uint64_t address, uint64_
                                   uint64_t facts, uint32_t place) {
     CheckAccess access = {facts};
     Target target = aim(thread, generic_address(address, access.space), origin);
-    bool is_usable = !fault_in(target, access) &&
+    bool is_usable = !fault_in(launch_of(thread), target, access) &&
                      !(access.needed & ~written_from(target.cells, target.detail.address));
     uint32_t verdict = __pycumem_access(thread, address, origin, facts, place);
     if (!is_usable) end_thread(thread);

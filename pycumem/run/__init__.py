@@ -39,7 +39,8 @@ def run_files(
 ) -> Result:
     """Runs a program on this process's standard streams. `options` are nvcc's, such as "-DFIXED".
 
-    `paths` are its sources; or a program that pycumem-nvcc built, and any libraries that it opens.
+    `paths` are its sources; or a program that pycumem-nvcc built, and any libraries that it opens;
+    or a Python script, which is run under `pycumem.checking`.
     The Result's events and memory map are kept only for `pictures`; `history` adds each buffer's
     life to its report. A program that cannot be built gives a Result too.
     """
@@ -57,6 +58,21 @@ def run_files(
         strict=strict,
         schedule=schedule,
     )
+    if paths[0].endswith(".py"):
+        refused = {
+            "more files": paths[1:],
+            "a compiler's options": list(options),
+            "--debug": debug,
+            "--asan": asan,
+            "--history": history,
+            "--argv0": argv0,
+        }
+        if given := [name for name, value in refused.items() if value]:
+            raise UsageError(
+                f"{paths[0]} is a Python script, which cannot be run with {given[0]}. Its own "
+                "arguments follow --"
+            )
+        return _run(paths[0], request, lambda *_: Program.of_script(paths[0]))
     if sources.is_binary(paths[0]):
         if debug or list(options):
             raise UsageError(

@@ -15,18 +15,23 @@ from pycumem.run.request import RACE_MODES
 from pycumem.run.result import KILLED, Result
 from pycumem.run.sources import HEADER_SUFFIXES
 
-SOURCE_SUFFIXES = (".cu", ".c", ".cc", ".cpp", *HEADER_SUFFIXES)
+SOURCE_SUFFIXES = (".cu", ".c", ".cc", ".cpp", ".py", *HEADER_SUFFIXES)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s (FILE.cu... | ./PROGRAM) [options] [-- ARGS]"
+    parser.usage = "%(prog)s (FILE.cu... | ./PROGRAM | SCRIPT.py) [options] [-- ARGS]"
     parser.epilog = (
         "ARGS go to the program. Exit status: 1 with findings, 2 if the program cannot be built or "
         "is unsupported, 124 past the timeout, else the program's own."
     )
     parser.set_defaults(passed_on=[], options=[])
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE.cu", help="the sources, or what pycumem-nvcc built")
+    add(
+        "files",
+        nargs="+",
+        metavar="FILE.cu",
+        help="the sources, what pycumem-nvcc built, or a Python script",
+    )
     for flag, metavar, meaning in [
         ("-D", "NAME[=VALUE]", "define a macro"),
         ("-I", "FOLDER", "look for headers there"),

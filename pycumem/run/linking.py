@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
+from pycumem import _fat_binary
+from pycumem._fat_binary import Image
 from pycumem.run import libraries, ptx_link
 from pycumem.run.result import BuildError
 from pycumem.run.tools import STAND_IN, Tools, binutil, call, checked_call, section, symbols
@@ -18,9 +18,6 @@ HOOK = "__cudaRegisterLinkedBinary"
 STAMPS = ".pycumem"  # the section of starter.py's stamps, which a linker joins and does not load
 # What the device has without a definition, and what is refused when a kernel that calls it is run.
 PROVIDED = re.compile(r"vprintf|malloc|free|__assertfail|_*cuda[A-Z_]\w*|__cuda\w+")
-# A fat binary and each image in it, as csrc/cudart/nvcc.c reads them.
-FAT_BINARY, IMAGE = struct.Struct("<IHHQ"), struct.Struct("<HHIQ")
-FAT_MAGIC, WRAPPER_MAGIC, IMAGE_PTX = 0xBA55ED50, 0x466243B1, 1
 REGISTER_LIMIT = re.compile(rb"-maxrregcount[= ](\d+)")
 REGISTRATION = f"""
 __asm__(".section .rodata; .balign 8; linked_code: .incbin \\"linked.fatbin\\"\\n"
@@ -29,17 +26,11 @@ extern const char linked_code[] __attribute__((visibility("hidden")));
 void *__cudaRegisterFatBinary(const void *);
 static void *program(void) {{
     static const struct {{ int magic, version; const char *binary; }} wrapper =
-        {{{WRAPPER_MAGIC}, 1, linked_code}};
+        {{{_fat_binary.WRAPPER_MAGIC}, 1, linked_code}};
     static void *registered;
     return registered ? registered : (registered = __cudaRegisterFatBinary(&wrapper));
 }}
 """
-
-
-class Image(NamedTuple):
-    kind: int
-    header: bytes  # with the options for ptxas in it
-    code: bytes
 
 
 class DeviceLinkError(BuildError):
@@ -119,14 +110,12 @@ def link_device(inputs: Sequence[Path], tools: Tools, folder: Path) -> list[Path
 
 def _joined(images: list[tuple[Image, bool]]) -> bytes:
     """One fat binary of these, each of which comes with whether it is from an archive."""
-    linked = ptx_link.link(
-        [ptx_link.Unit(i.code.rstrip(b"\0").decode("latin-1"), archived) for i, archived in images]
-    )
+    linked = ptx_link.link([ptx_link.Unit(i.ptx or "", archived) for i, archived in images])
     undefined = sorted(name for name in linked.undefined if not PROVIDED.fullmatch(name))
     if undefined or linked.repeated:
         raise DeviceLinkError(undefined, linked.repeated)
     limits = (int(limit) for image, _ in images for limit in REGISTER_LIMIT.findall(image.header))
-    return _fat_binary(linked.ptx, max(limits, default=0))
+    return _fat_binary.of_ptx(linked.ptx, max(limits, default=0))
 
 
 def _hooks(path: Path) -> dict[str, str]:
@@ -142,31 +131,12 @@ def _members(archive: Path, tools: Tools, folder: Path) -> Path:
 
 
 def _ptx_images(whole: Path, name: str) -> Iterator[Image]:
-    """One for each file. Compressed PTX has NULs before its end."""
-    for images in _fat_binaries(section(whole, "__nv_relfatbin")):
-        plain = [i for i in images if i.kind == IMAGE_PTX and b"\0" not in i.code.rstrip(b"\0")]
+    """One for each file."""
+    for images in _fat_binary.read(section(whole, "__nv_relfatbin")):
+        plain = [i for i in images if i.ptx is not None]
         if not plain:
             raise BuildError(
                 f"{name} holds device code that nvcc itself compiled: clean the project, and "
                 "build all of it with pycumem-nvcc"
             )
         yield plain[0]
-
-
-def _fat_binaries(data: bytes) -> Iterator[list[Image]]:
-    at = 0
-    while (at := data.find(struct.pack("<I", FAT_MAGIC), at)) >= 0:
-        _, _, header_bytes, size = FAT_BINARY.unpack_from(data, at)
-        at, end, images = at + header_bytes, at + header_bytes + size, []
-        while at < end:
-            kind, _, header_bytes, size = IMAGE.unpack_from(data, at)
-            start = at + header_bytes
-            images.append(Image(kind, data[at:start], data[start : start + size]))
-            at = start + size
-        yield images
-
-
-def _fat_binary(ptx: str, register_limit: int) -> bytes:
-    text, options = ptx.encode("latin-1") + b"\0", b"-maxrregcount=%d\0" % register_limit
-    image = IMAGE.pack(IMAGE_PTX, 1, IMAGE.size + len(options), len(text)) + options + text
-    return FAT_BINARY.pack(FAT_MAGIC, 1, FAT_BINARY.size, len(image)) + image

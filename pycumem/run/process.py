@@ -73,7 +73,7 @@ class Child:
         self.records = os.open(pipe, os.O_RDWR)  # as a writer too, so that it never ends
         try:
             self.process = subprocess.Popen(
-                [program.name, *request.arguments],
+                [program.name, *program.leading, *request.arguments],
                 executable=program.path,
                 env=request.environment(program, pipe),
                 close_fds=request.capture,  # a launcher such as mpirun hands some down

@@ -1,0 +1,183 @@
+"""PyTorch's device="cuda", where there is no GPU.
+
+A tensor on that device is an ordinary one on the CPU, whose storage is on a list. So PyTorch
+computes with it and differentiates it as ever, and its own code sees only the CPU. A function mode
+shows the user's code the pretence. The mode of torch.py passes it on from inputs to results.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+import torch.utils._device
+from torch.overrides import TorchFunctionMode
+
+from pycumem.adapters import torch_cuda
+from pycumem.adapters.session import Session
+
+Tensor = torch.Tensor
+GPU = torch.device("cuda", 0)
+# What the device's tensors answer, by the function that asks.
+ANSWERS = {
+    Tensor.is_cuda.__get__: True,
+    Tensor.is_cpu.__get__: False,
+    Tensor.device.__get__: GPU,
+    Tensor.get_device: 0,
+}
+UNSEEN_BY_DISPATCH = {Tensor.new, Tensor.new_tensor, Tensor.__deepcopy__}
+SHARING = {torch.as_tensor, torch.asarray}
+
+
+def plain_storage(tensor: Any) -> Any:
+    """None for a sparse or a nested tensor, or a subclass that handles operations itself."""
+    if type(tensor).__torch_dispatch__ is not torch._C._disabled_torch_dispatch_impl:
+        return None
+    if not torch._C._has_storage(tensor) or tensor.is_nested or tensor.is_meta:
+        return None
+    try:
+        return tensor.untyped_storage()
+    except NotImplementedError:  # inside vmap, for one
+        return None
+
+
+class StandIn(TorchFunctionMode):  # type: ignore[misc]
+    def __init__(self, session: Session):
+        super().__init__()
+        self._storages: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._thread = threading.local()
+        self._handlers: dict[Any, Callable[..., Any]] = {
+            Tensor.cuda: self._cuda,
+            Tensor.cpu: functools.partial(self._move, is_to_gpu=False),
+            Tensor.to: self._to,
+            Tensor.type_as: self._to,
+            Tensor.tolist: lambda tensor: self._move(tensor, is_to_gpu=False).tolist(),
+            Tensor.numpy: self._numpy,
+            Tensor.__array__: lambda tensor, *args: self._numpy(tensor).__array__(*args),
+            Tensor.pin_memory: lambda tensor, *_: tensor.clone(),
+        }
+        torch_cuda.install(session)
+        session.patches.wrap(torch.autograd, "_engine_run_backward", self._backward)
+        session.patches.on_undo(self.__enter__()._leave)
+
+    def _leave(self) -> None:
+        """Modes that the user has entered since then stay."""
+        modes = [torch._C._pop_torch_function_stack() for _ in range(_depth())]
+        for mode in reversed(modes):
+            if mode is not self:
+                torch._C._push_on_torch_function_stack(mode)
+
+    def holds(self, storage: Any) -> bool:
+        return storage is not None and storage in self._storages
+
+    def _has(self, tensor: Any) -> bool:
+        return isinstance(tensor, Tensor) and self.holds(plain_storage(tensor))
+
+    def _put(self, tensor: Any, is_on_gpu: bool) -> Any:
+        if isinstance(tensor, Tensor) and (storage := plain_storage(tensor)) is not None:
+            (self._storages.add if is_on_gpu else self._storages.discard)(storage)
+        return tensor
+
+    def follow(self, inputs: list[Any], results: list[Any]) -> None:
+        """An operation's new results are where it was told to put them, or where its inputs are."""
+        with torch._C.DisableTorchFunction():
+            destination = vars(self._thread).get("destination")
+            if destination is None:
+                is_in_backward = torch._C._current_graph_task_id() != -1
+                destination = any(map(self._has, inputs)) if inputs else is_in_backward
+            old = {id(storage): storage for storage in map(plain_storage, inputs)}
+            for result in results if destination else ():
+                if id(plain_storage(result)) not in old:
+                    self._put(result, True)
+
+    @contextlib.contextmanager
+    def _sending(self, is_to_gpu: bool | None) -> Iterator[None]:
+        outer, self._thread.destination = vars(self._thread).get("destination"), is_to_gpu
+        try:
+            yield
+        finally:
+            self._thread.destination = outer
+
+    @contextlib.contextmanager
+    def resumed(self) -> Iterator[None]:
+        """A mode is off while it handles a call, and that call may come back to the user's code."""
+        with self, self._sending(None):
+            yield
+
+    def _backward(self, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        with self.resumed():
+            return original(*args, **kwargs)
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        __tracebackhide__ = True
+        kwargs = kwargs or {}
+        if function in ANSWERS and self._has(args[0]):
+            return ANSWERS[function]
+        if handler := self._handlers.get(function):
+            return handler(*args, **kwargs)
+        if kwargs.get("pin_memory"):
+            kwargs = {**kwargs, "pin_memory": False}
+        device = kwargs.get("device")
+        if device is None and function in torch.utils._device._device_constructors():
+            device = torch.utils._device.CURRENT_DEVICE
+        if device is not None and function is not torch._C._nn._parse_to:
+            return self._make(function, args, kwargs, device)
+        result = function(*args, **kwargs)
+        is_unseen = function in UNSEEN_BY_DISPATCH and self._has(args[0])
+        return self._put(result, True) if is_unseen else result
+
+    def _make(self, function: Any, args: Any, kwargs: Any, device: Any) -> Any:
+        is_for_gpu = torch_cuda.is_gpu(device)
+        with self._sending(is_for_gpu):
+            result = function(*args, **{**kwargs, "device": "cpu" if is_for_gpu else device})
+        if function in SHARING and self._has(result) != is_for_gpu:
+            return self._move(result, is_to_gpu=is_for_gpu)
+        return self._put(result, is_for_gpu)
+
+    def _move(self, tensor: Any, *, is_to_gpu: bool, copy: bool = False, **changes: Any) -> Any:
+        __tracebackhide__ = True
+        is_moving = self._has(tensor) != is_to_gpu
+        with self._sending(is_to_gpu):
+            return tensor.to(copy=copy or is_moving, **changes)
+
+    def _cuda(
+        self, tensor: Any, device: Any = None, non_blocking: bool = False, **more: Any
+    ) -> Any:
+        if device is not None and not torch_cuda.is_gpu(device):
+            raise RuntimeError("Invalid device, must be cuda device")
+        return self._move(tensor, is_to_gpu=True, **more)
+
+    def _to(self, tensor: Any, *args: Any, **kwargs: Any) -> Any:
+        """Its forms start with a device, a dtype, or a tensor that has both."""
+        __tracebackhide__ = True
+        first = args[0] if args else kwargs.get("device", kwargs.get("other"))
+        if first is None or isinstance(first, torch.dtype):
+            return tensor.to(*args, **kwargs)
+        if isinstance(first, Tensor):
+            is_to_gpu, changes = self._has(first), {"device": first.device, "dtype": first.dtype}
+            names = ["other", "non_blocking", "copy"]
+        else:
+            is_to_gpu = torch_cuda.is_gpu(first)
+            changes = {"device": "cpu" if is_to_gpu else first}
+            names = ["device", "dtype", "non_blocking", "copy"]
+        given = dict(zip(names, args, strict=False)) | kwargs | changes
+        given.pop("other", None)
+        return self._move(tensor, is_to_gpu=is_to_gpu, **given)
+
+    def _numpy(self, tensor: Any, *, force: bool = False) -> Any:
+        if self._has(tensor) and not force:
+            raise TypeError(
+                "can't convert cuda:0 device type tensor to numpy. Use Tensor.cpu() to copy the "
+                "tensor to host memory first."
+            )
+        return self._move(tensor, is_to_gpu=False).numpy(force=force)
+
+
+def _depth() -> int:
+    return int(torch._C._len_torch_function_stack())
