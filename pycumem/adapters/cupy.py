@@ -66,8 +66,7 @@ class NoGpuError(UnsupportedError, runtime.CUDARuntimeError):  # type: ignore[mi
     """Code that looks for a GPU by catching CuPy's error still can."""
 
     def __init__(self, status: int):
-        super().__init__(status)
-        self.args = cpu_model.refusal("CuPy").args
+        self.status, self.args = status, cpu_model.refusal("CuPy").args
 
 
 def _is_called_by_cupy() -> bool:

@@ -72,8 +72,6 @@ class _Adapter:
         patches.wrap(base, "__init__", self._allocate)
         patches.wrap(base, "copy_to_device", self._upload)
         patches.wrap(driver, "device_to_host", self._download)
-        interface = base.__cuda_array_interface__.fget
-        patches.set(base, "__cuda_array_interface__", property(self._exposing(interface)))
 
     def _allocate(
         self, original: Callable[..., None], array: Any, *args: Any, **kwargs: Any
@@ -81,12 +79,14 @@ class _Adapter:
         original(array, *args, **kwargs)
         is_new = len(args) < 5 and kwargs.get("gpu_data") is None
         if is_new and array.alloc_size and isinstance(array.gpu_data.owner, driver.MemoryPointer):
-            start, stream = array.device_ctypes_pointer.value, _handle(array.stream)
-            self.session.blank(array.gpu_data.owner, start, array.alloc_size, stream, _ordinal())
+            owner, whole = array.gpu_data.owner, _array(array)._replace(site=entry.here())
+            self.session.blank(owner, whole.start, array.alloc_size, _handle(array.stream), _ordinal())
+            self.session.owners.expose(owner, whole, whole)  # there are many ways to its address
 
     def _upload(self, original: Callable[..., None], array: Any, *args: Any, **kwargs: Any) -> None:
-        original(array, *args, **kwargs)
+        """First, since Numba may look at one of its elements on the way."""
         self.session.owners.end_blank(getattr(array.gpu_data, "owner", None))
+        original(array, *args, **kwargs)
 
     def _download(
         self, original: Callable[..., None], dst: Any, src: Any, size: int, stream: Any = 0
@@ -101,15 +101,6 @@ class _Adapter:
         else:
             return
         self.session.download(copied._replace(name="array"), _handle(stream), _ordinal())
-
-    def _exposing(self, interface: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        def exposing(array: Any) -> Any:
-            if array.size and self.session.is_exposing:
-                view = _array(array)._replace(site=entry.here())
-                self.session.owners.expose(array.gpu_data.owner, view, view)
-            return interface(array)
-
-        return exposing
 
     def _call(self, original: Callable[..., None], function: Any, *args: Any) -> None:
         """A kernel from Numba's cache does not know its own function."""

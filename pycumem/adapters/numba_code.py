@@ -12,11 +12,12 @@ import numba
 from numba import cuda
 from numba.cuda import cudaimpl, dispatcher, lowering
 from numba.cuda.core.compiler_lock import global_compiler_lock
-from numba.cuda.cudadrv import nvvm
+from numba.cuda.cudadrv import driver, nvvm
 
 from pycumem.adapters import sources
 from pycumem.adapters.entry import CannotCheckError, Code, Dialect, Signature
 from pycumem.adapters.session import Session
+from pycumem.run import ptx_link
 
 OURS = "_pycumem"  # the attribute under which Numba's objects keep what was made for them
 HOMES = tuple(os.path.dirname(module.__file__) + os.sep for module in (numba, cuda))
@@ -46,14 +47,14 @@ class Compiler:
 
     def _is_diverted(self, function: Any) -> bool:
         """One that was given its signatures is not compiled again, and gets no lines."""
-        return self._is_compiling and vars(function).get("_can_compile", True)
+        return self._is_compiling and function._can_compile
 
     def _overloads(self, function: Any) -> Any:
         return vars(function).setdefault(OURS, {}) if self._is_diverted(function) else None
 
     def _options(self, function: Any) -> Any:
         own = vars(function)["targetoptions"]
-        return {**own, "lineinfo": True, "debug": False} if self._is_diverted(function) else None
+        return {**own, "lineinfo": not own.get("debug")} if self._is_diverted(function) else None
 
     def _lower(self, original: Callable[..., Any], lowerer: Any, instruction: Any) -> Any:
         self._thread.target = getattr(getattr(instruction, "target", None), "name", "$")
@@ -107,17 +108,18 @@ def _ptx(kernel: Any, capability: tuple[int, int]) -> str:
     library = kernel.library
     if kernel.cooperative:
         raise CannotCheckError("it waits for its whole grid, which takes NVIDIA's device runtime")
-    if library._setup_functions or kernel.target_context.enable_nrt:
+    needs_setup = any(not each.__module__.startswith("numba.") for each in library._setup_functions)
+    if needs_setup or kernel.target_context.enable_nrt:
         raise CannotCheckError("its module has to be set up by Numba")
+    linker = driver._Linker(cc=capability, lto=False)
     try:
-        if kernel.debug:  # Numba would make a module of each function
-            library._nvvm_options = {**library._nvvm_options, "opt": 3}
-            del library._nvvm_options["g"]
-            library._ptx_cache.clear()
-        if not library._linking_files:
-            return str(library.get_asm_str(cc=capability))
-        library._lto = True
-        return str(library.get_lto_ptx(cc=capability)).rstrip("\0")
+        library._link_all(linker, capability)
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]
-        raise CannotCheckError(f"Numba cannot make one module of PTX of it ({cause})") from error
+        raise CannotCheckError(f"Numba cannot compile it for our target ({cause})") from error
+    if any(each.code_type != "ptx" for each in linker._object_codes):
+        raise CannotCheckError("it is linked with code that has no PTX")
+    texts = [os.fsdecode(each.code).rstrip("\0") for each in linker._object_codes]
+    if len(texts) == 1:
+        return texts[0]
+    return ptx_link.link([ptx_link.Unit(text, False) for text in texts]).ptx

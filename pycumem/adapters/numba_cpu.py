@@ -8,6 +8,7 @@ import time
 from typing import Any, NoReturn
 
 import numpy as np
+from cuda.core import _program
 from numba.cuda import dispatcher
 from numba.cuda.cudadrv import devices, driver
 
@@ -16,11 +17,12 @@ from pycumem.adapters.session import Session
 
 ALIGNMENT = 256
 FORALL_THREADS = 256
+ANY_VERSION = (99, 0, 0)
 
 
 def install(session: Session) -> None:
     patches, context = session.patches, _Context(session)
-    patches.set(driver, "driver", _Driver())
+    patches.set(driver, "driver", _Driver(context.device))
     patches.set(devices._Runtime, "ensure_context", lambda _: contextlib.nullcontext())
     patches.set(devices._Runtime, "get_or_create_context", context.select)
     patches.set(devices._Runtime, "reset", lambda _: None)
@@ -35,6 +37,7 @@ def install(session: Session) -> None:
         "_compute_thread_per_block",
         lambda launch, _: launch.thread_per_block or FORALL_THREADS,
     )
+    patches.set(_program, "driver_version", lambda: ANY_VERSION)  # asked before compiling CUDA C
     # A launch's configuration is cached with its stream.
     dispatcher.CUDADispatcher.configure.cache_clear()
     patches.on_undo(dispatcher.CUDADispatcher.configure.cache_clear)
@@ -57,7 +60,8 @@ class _Driver(_Partial):
     title = "Numba's call of driver"
     is_available = True
 
-    def __init__(self) -> None:
+    def __init__(self, device: _Device):
+        self.get_device = lambda number=0: device
         times: dict[int, float] = {}
         for name in ("HtoD", "DtoH", "DtoD"):
             vars(self)[f"cuMemcpy{name}"] = vars(self)[f"cuMemcpy{name}Async"] = _copy
@@ -108,6 +112,17 @@ class _Device(_Partial):
         pass
 
 
+class _Shared(driver.mviewbuf.MemAlloc):  # type: ignore[misc]
+    """Mapped or managed memory, which NumPy takes as a buffer."""
+
+    def __init__(self, memory: Any):
+        self._memory = memory
+        self._bufptr_, self._buflen_ = memory.device_pointer_value, memory.size
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._memory, name)
+
+
 class _Context(_Partial):
     title = "Numba's call of context"
 
@@ -127,36 +142,33 @@ class _Context(_Partial):
 
     def memalloc(self, size: int) -> Any:
         memory = self._allocate(size)
-        pointer = driver.MemoryPointer(self, driver.binding.CUdeviceptr(memory.ctypes.data), size)
-        pointer.memory = memory
-        return pointer
+        return self.mempin(memory, memory.ctypes.data, size)
 
     def memhostalloc(self, size: int, mapped: bool = False, **_: bool) -> Any:
-        if mapped:
-            raise cpu_model.refusal("numba.cuda.mapped_array")
-        return self._allocate(size)
+        return _Shared(self.memalloc(size)) if mapped else self._allocate(size)
 
-    def memallocmanaged(self, *_: object, **__: object) -> NoReturn:
-        raise cpu_model.refusal("numba.cuda.managed_array")
+    def memallocmanaged(self, size: int, **_: bool) -> Any:
+        return _Shared(self.memalloc(size))
 
-    def mempin(self, *_: object, mapped: bool = False) -> None:
-        if mapped:
-            raise cpu_model.refusal("numba.cuda.mapped")
+    def mempin(self, owner: Any, pointer: int, size: int, mapped: bool = False) -> Any:
+        memory = driver.MemoryPointer(self, driver.binding.CUdeviceptr(pointer), size)
+        memory.memory = owner
+        return memory
 
     def _new_handle(self) -> int:
         self._handles += 1
         return self._handles
 
     def create_external_stream(self, handle: int) -> Any:
-        return driver.Stream(driver.binding.CUstream(handle))
+        return driver.Stream(driver.binding.CUstream(handle), external=True)
 
     def get_default_stream(self) -> Any:
-        return self.create_external_stream(0)
+        return driver.Stream(driver.binding.CUstream(0))
 
     get_legacy_default_stream = get_per_thread_default_stream = get_default_stream
 
     def create_stream(self) -> Any:
-        return self.create_external_stream(self._new_handle())
+        return driver.Stream(driver.binding.CUstream(self._new_handle()))
 
     def create_event(self, timing: bool = True) -> Any:
         return driver.Event(self._new_handle())

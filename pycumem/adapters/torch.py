@@ -190,6 +190,8 @@ class _Operations(TorchDispatchMode):  # type: ignore[misc]
         """An operator of the user's may allocate and launch, so the modes stay on inside it."""
         __tracebackhide__ = True
         tensors = self.tensors
+        if tensors.stand_in and operation in torch_cpu.SUMMED_IN_HALVES and tensors.storage(args[0]) is not None:
+            return torch_cpu.in_single_precision(operation, args, kwargs)
         given = [] if operation.namespace in BUILT_IN else [*tensors_in((args, kwargs))]
         is_plain = all(torch_cpu.plain_storage(each) is not None for each in given)
         if not is_plain or all(tensors.storage(each) is None for each in given):

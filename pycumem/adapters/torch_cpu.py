@@ -17,6 +17,7 @@ from typing import Any
 import torch
 import torch.utils._device
 from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_map_only
 
 from pycumem.adapters import torch_cuda
 from pycumem.adapters.session import Session
@@ -32,6 +33,21 @@ ANSWERS = {
 }
 UNSEEN_BY_DISPATCH = {Tensor.new, Tensor.new_tensor, Tensor.__deepcopy__}
 SHARING = {torch.as_tensor, torch.asarray}
+# On the CPU these keep a running sum in 16 bits, and so are ten times less exact than on a GPU.
+SUMMED_IN_HALVES = {
+    torch.ops.aten.native_layer_norm_backward.default,
+    torch.ops.aten.embedding_dense_backward.default,
+}
+HALVES = (torch.float16, torch.bfloat16)
+
+
+def in_single_precision(operation: Any, args: Any, kwargs: Any) -> Any:
+    """A test holds its kernel to PyTorch's result, with a tolerance that suits a GPU's."""
+    dtypes = {each.dtype for each in args if isinstance(each, Tensor) and each.is_floating_point()}
+    if len(dtypes) != 1 or (dtype := dtypes.pop()) not in HALVES:
+        return operation(*args, **kwargs)
+    wide = tree_map_only(Tensor, lambda each: each.float() if each.dtype == dtype else each, args)
+    return tree_map_only(Tensor, lambda each: each.to(dtype), operation(*wide, **kwargs))
 
 
 def plain_storage(tensor: Any) -> Any:
