@@ -119,6 +119,8 @@ static ReplayOutcome examine(const Launch *launch, const CheckUse *uses, ReplayB
     Device *device = launch->kernel->module->device;
     Examination examination = {.uses = uses,
                                .detector.is_strict = device->is_strict,
+                               .detector.sites.is_tritons =
+                                   launch->kernel->entry->program->dialect == DIALECT_TRITON,
                                .grid_barrier.address = launch->grid_barrier};
     Replay replay;
     ReplayOutcome outcome = {.end = REPLAY_FAILED};

@@ -112,7 +112,8 @@ static void say_why(Draft *draft, const RaceFacts *facts) {
     else if (facts->cure == CURE_FENCE && facts->kind == RACE_PLAIN)
         draft_detail(draft, "One has seen a flag or a counter that the other wrote afterwards, but "
                             "with no fence before it, that may arrive first.");
-    else if (facts->reach == REACH_GRID && facts->shape.is_cooperative)
+    else if (facts->reach == REACH_GRID && facts->shape.is_cooperative &&
+             draft->finding.dialect != DIALECT_TRITON)
         draft_detail(draft, "They are in different blocks, with no grid.sync() between the two.");
     else if (facts->reach == REACH_GRID)
         draft_detail(draft,

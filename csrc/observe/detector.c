@@ -205,7 +205,7 @@ static Lanes lanes_that_count(Detector *detector, const DetectedBlock *block,
     Lanes lanes = at->lanes & ~at->strayed;
     if (!site->may_be_discarded || detector->doubts == DOUBTS_NONE) return lanes;
     if (detector->doubts == DOUBTS_LEARNING) {
-        observed_mark(at, lanes, site->number, false);
+        observed_mark(at, lanes, site->number, detector->sites.is_tritons);
         return 0;
     }
     return lanes &

@@ -7,7 +7,8 @@
 #include "observe/detector.h"
 #include "observe/grid_barrier.h"
 
-/* Zero it, and set `uses`, `detector.is_strict` and `grid_barrier.address`. */
+/* Zero it, and set `uses`, `detector.is_strict`, `detector.sites.is_tritons` and
+ * `grid_barrier.address`. */
 typedef struct {
     Watcher watcher;
     const CheckUse *uses; /* what the rewrite knows of the kernel's loads */

@@ -49,10 +49,10 @@ bool sites_releases(const PtxStatement *statement) {
 }
 
 /* An atomic whose result is dropped has told its thread nothing, just as `red` has not. */
-static void describe(AccessSite *site, const CheckUse *use) {
+static void describe(AccessSite *site, const CheckUse *use, bool is_tritons) {
     const PtxStatement *statement = site->statement;
     PtxEffect effect = ptx_effect(statement);
-    PtxAccess access;
+    PtxAccess access = {0};
     PtxTile tile;
     site->element_size = site->size;
     if (ptx_takes_address(statement->opcode) && ptx_access(statement, &access))
@@ -75,7 +75,8 @@ static void describe(AccessSite *site, const CheckUse *use) {
     bool is_used = ptx_has_result(statement) && (!use || use->used_bytes);
     site->observes = site->is_strong && (is_used || site->acquires);
     site->used_bytes = use && !site->writes ? use->used_bytes : (1u << site->size) - 1;
-    site->may_be_discarded = use && use->may_be_discarded && !site->is_strong;
+    bool may_be_spare = is_tritons && effect == PTX_EFFECT_LOAD && access.space == PTX_GLOBAL;
+    site->may_be_discarded = (may_be_spare || (use && use->may_be_discarded)) && !site->is_strong;
     site->class = (uint32_t)site->writes | (uint32_t)site->may_be_discarded << 1;
     if (site->is_strong) site->class |= (site->element_size * SCOPES + site->scope) << 2;
 }
@@ -97,6 +98,6 @@ AccessSite *sites_add(Sites *sites, const AccessEvent *event) {
                          .size = event->size};
     sites->by_instruction[at->instruction] = site;
     site->subword = sites_use(sites, USE_OF_SUBWORD, at->statement);
-    describe(site, sites_use(sites, USE_OF_RESULT, at->statement));
+    describe(site, sites_use(sites, USE_OF_RESULT, at->statement), sites->is_tritons);
     return site;
 }

@@ -80,7 +80,9 @@ class _Adapter:
         is_new = len(args) < 5 and kwargs.get("gpu_data") is None
         if is_new and array.alloc_size and isinstance(array.gpu_data.owner, driver.MemoryPointer):
             owner, whole = array.gpu_data.owner, _array(array)._replace(site=entry.here())
-            self.session.blank(owner, whole.start, array.alloc_size, _handle(array.stream), _ordinal())
+            self.session.blank(
+                owner, whole.start, array.alloc_size, _handle(array.stream), _ordinal()
+            )
             self.session.owners.expose(owner, whole, whole)  # there are many ways to its address
 
     def _upload(self, original: Callable[..., None], array: Any, *args: Any, **kwargs: Any) -> None:

@@ -90,10 +90,8 @@ class Tensors:
     def describe(self, value: object) -> entry.Array | None:
         if not isinstance(value, torch.Tensor):
             return None
-        is_reachable = self.storage(value) is not None or (
-            self.session.is_gpu and value.is_pinned()
-        )
-        return self._array(value) if is_reachable else None
+        is_pinned = self.stand_in.is_pinned if self.stand_in else torch.Tensor.is_pinned
+        return self._array(value) if self.storage(value) is not None or is_pinned(value) else None
 
     def _place(self, tensor: Any) -> tuple[int, int]:
         """The current stream of its GPU, and that GPU's number."""
@@ -190,7 +188,11 @@ class _Operations(TorchDispatchMode):  # type: ignore[misc]
         """An operator of the user's may allocate and launch, so the modes stay on inside it."""
         __tracebackhide__ = True
         tensors = self.tensors
-        if tensors.stand_in and operation in torch_cpu.SUMMED_IN_HALVES and tensors.storage(args[0]) is not None:
+        if (
+            tensors.stand_in
+            and operation in torch_cpu.SUMMED_IN_HALVES
+            and tensors.storage(args[0]) is not None
+        ):
             return torch_cpu.in_single_precision(operation, args, kwargs)
         given = [] if operation.namespace in BUILT_IN else [*tensors_in((args, kwargs))]
         is_plain = all(torch_cpu.plain_storage(each) is not None for each in given)
@@ -199,7 +201,8 @@ class _Operations(TorchDispatchMode):  # type: ignore[misc]
         has_own = not tensors.stand_in or operation.has_kernel_for_dispatch_key(Key.CUDA)
         inside = tensors.stand_in.resumed() if tensors.stand_in else contextlib.nullcontext()
         with torch._C._EnableTorchFunction(), tensors.calling(given), self, inside:
-            return operation._op_dk(Key.CUDA if has_own else Key.CPU, *args, **kwargs)
+            backend = torch._C.DispatchKeySet(Key.CUDA if has_own else Key.CPU)
+            return operation.redispatch(backend, *args, **kwargs)
 
     def _note(self, name: str, args: Any, result: Any, changed: list[tuple[Any, int]]) -> None:
         __tracebackhide__ = True

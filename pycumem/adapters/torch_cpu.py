@@ -66,6 +66,7 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
     def __init__(self, session: Session):
         super().__init__()
         self._storages: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._pinned: weakref.WeakSet[Any] = weakref.WeakSet()
         self._thread = threading.local()
         self._handlers: dict[Any, Callable[..., Any]] = {
             Tensor.cuda: self._cuda,
@@ -75,7 +76,8 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
             Tensor.tolist: lambda tensor: self._move(tensor, is_to_gpu=False).tolist(),
             Tensor.numpy: self._numpy,
             Tensor.__array__: lambda tensor, *args: self._numpy(tensor).__array__(*args),
-            Tensor.pin_memory: lambda tensor, *_: tensor.clone(),
+            Tensor.pin_memory: lambda tensor, *_: self._pin(tensor.clone()),
+            Tensor.is_pinned: lambda tensor, *_: self.is_pinned(tensor),
         }
         torch_cuda.install(session)
         session.patches.wrap(torch.autograd, "_engine_run_backward", self._backward)
@@ -90,6 +92,13 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
 
     def holds(self, storage: Any) -> bool:
         return storage is not None and storage in self._storages
+
+    def is_pinned(self, tensor: Any) -> bool:
+        return (storage := plain_storage(tensor)) is not None and storage in self._pinned
+
+    def _pin(self, tensor: Any) -> Any:
+        self._pinned.add(tensor.untyped_storage())
+        return tensor
 
     def _has(self, tensor: Any) -> bool:
         return isinstance(tensor, Tensor) and self.holds(plain_storage(tensor))
@@ -138,7 +147,7 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
         if handler := self._handlers.get(function):
             return handler(*args, **kwargs)
         if kwargs.get("pin_memory"):
-            kwargs = {**kwargs, "pin_memory": False}
+            return self._pin(function(*args, **{**kwargs, "pin_memory": False}))
         device = kwargs.get("device")
         if device is None and function in torch.utils._device._device_constructors():
             device = torch.utils._device.CURRENT_DEVICE

@@ -129,7 +129,9 @@ class _Adapter:
             session.unchecked(function.__name__, reason)
         return kernel
 
-    def _compile(self, original: Callable[..., Any], function: Any, key: str, *args: Any, **kwargs: Any) -> Any:
+    def _compile(
+        self, original: Callable[..., Any], function: Any, key: str, *args: Any, **kwargs: Any
+    ) -> Any:
         """On a GPU, a kernel may need more than our target has. If not, Triton fails again."""
         if not self.session.is_gpu or self._is_native:
             return original(function, key, *args, **kwargs)

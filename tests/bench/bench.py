@@ -8,6 +8,7 @@ import sys
 
 import on_cpu
 import on_gpu
+import on_libraries
 import on_races
 import on_streams
 import on_tensor_cores
@@ -18,6 +19,8 @@ ON_CPU = [on_cpu.executor, on_cpu.imports, on_cpu.scaling]
 ON_GPU += [on_tensor_cores.tensor_gpu, on_races.races_backoff]
 ON_CPU += [on_tensor_cores.tensor_cpu, on_streams.many_tasks]
 ON_CPU += [on_races.races_all, on_races.races_memory, on_races.races_budget]
+ON_CPU += [on_libraries.simulators]
+ON_GPU += [on_libraries.afterwards, on_libraries.who_finds]
 
 
 def main(names):

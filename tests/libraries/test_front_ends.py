@@ -1,0 +1,50 @@
+"""`pytest --cumem` and `%cumem on` with real kernels. Their other tests need no library."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from child import run_python
+from test_docs import NOTEBOOK
+
+KERNELS = Path(__file__).with_name("triton_kernels.py").read_text()
+TESTS = """
+import pytest, torch
+from triton_kernels import doubled
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+SHARED = torch.ones(8, device="cuda")
+
+def test_right():
+    assert doubled(SHARED, torch.empty_like(SHARED)).sum().item() == 16
+
+def test_overrun():
+    doubled(SHARED, torch.empty(9, device="cuda"), n=9)
+
+def test_right_again():
+    test_right()
+"""
+
+
+def test_pytest_fails_just_the_test_with_a_finding(device_name, tmp_path):
+    (tmp_path / "triton_kernels.py").write_text(KERNELS)
+    (tmp_path / "test_mine.py").write_text(TESTS)
+    plugin = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "pycumem.pytest_plugin"}
+    done = run_python("-m", "pytest", "--cumem", "--cumem-device", device_name, tmp_path, **plugin)
+    assert "1 failed, 2 passed" in done.stdout, done.stdout
+    assert "test_mine.py::test_overrun" in done.stdout
+    assert "triton_kernels.py:10" in done.stdout
+
+
+def test_a_notebook_names_the_cell_of_the_kernel(device_name, tmp_path):
+    pytest.importorskip("IPython")
+    overrun = 'doubled(torch.ones(8, device="cuda"), torch.ones(9, device="cuda"), n=9);'
+    cells = ["%load_ext pycumem", KERNELS, "%cumem on", "import torch", overrun, "%cumem off"]
+    variables = {"PYCUMEM_DEVICE": device_name, "IPYTHONDIR": str(tmp_path)}
+    printing = NOTEBOOK.replace("capture_output()", "capture_output(display=False)")
+    done = run_python("-c", printing, json.dumps(cells), **variables)
+    assert done.returncode == 0, done.stderr
+    outputs = json.loads(done.stdout)
+    assert "<cell 2>:10" in outputs[4]
+    assert outputs[5] == "Checking is off: 1 finding.\n"

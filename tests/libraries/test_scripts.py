@@ -1,0 +1,54 @@
+"""Whole scripts under `pycumem run`, marked as the cases in tests/run/test_cases.py are."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from child import run_python
+
+SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.py"))
+FAULTY = [path for path in SCRIPTS if not path.name.startswith("clean_")]
+
+
+def each(paths):
+    return pytest.mark.parametrize("path", paths, ids=[path.stem for path in paths])
+
+
+def needs_gpu(path):
+    return path.read_text().startswith("# This needs a GPU.")
+
+
+def run(path, device_name, folder, *words):
+    options = ["--device", device_name, "--json", folder / "result.json"]
+    built = {"TORCH_EXTENSIONS_DIR": str(folder)}
+    done = run_python("-m", "pycumem", "run", path, *options, "--", *words, timeout=300, **built)
+    return done, json.loads((folder / "result.json").read_text())
+
+
+def test_none_has_gone_missing():
+    assert (len(SCRIPTS), len(FAULTY)) == (14, 11)
+
+
+@each(FAULTY)
+def test_the_fault_is_all_that_is_found(path, device_name, tmp_path):
+    done, result = run(path, device_name, tmp_path)
+    if device_name == "cpu" and needs_gpu(path):
+        assert (done.returncode, result["outcome"]) == (2, "unsupported")
+        assert re.search(rf"{path.name}:\d+: .*needs a GPU", done.stderr)
+        return
+    before, kind = re.match(r"(?s)(.*) expect: ([\w-]+)", path.read_text()).groups()
+    [finding] = result["findings"]
+    assert (finding["kind"], finding["file"]) == (kind, str(path)), done.stderr
+    assert before.count("\n") + 1 in (finding["line"], finding["other_line"])
+    assert (done.returncode, result["outcome"], result["gaps"]) == (1, "finished", [])
+
+
+@each(SCRIPTS)
+def test_with_no_fault_it_is_clean(path, device_name, tmp_path):
+    if device_name == "cpu" and needs_gpu(path):
+        pytest.skip("it needs a GPU")
+    done, result = run(path, device_name, tmp_path, "--fixed")
+    assert (done.returncode, result["findings"], result["gaps"]) == (0, [], []), done.stderr
+    assert done.stdout == path.with_suffix(".out").read_text()
