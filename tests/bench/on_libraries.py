@@ -19,7 +19,7 @@ FLAGGED = 86
 
 
 def simulators():
-    """Each library's simulator over the CPU device: as it checks by default, and with no sampling."""
+    """Each library's simulator over the CPU device, with races sampled and with all examined."""
 
     def seconds(*words, **variables):
         command = [sys.executable, HERE / "library_kernels.py", *words]

@@ -1,4 +1,4 @@
-"""Five common kernels in Triton. Under NumPy 2.4, its interpreter needs loops of constant length."""
+"""Five common kernels in Triton. Under NumPy 2.4, its interpreter needs constant loops."""
 
 import triton
 import triton.language as tl
