@@ -21,6 +21,7 @@ from pycumem.errors import UsageError
 # By the module that it patches.
 ADAPTERS = {
     "torch": "pycumem.adapters.torch",
+    "torch._dynamo": "pycumem.adapters.torch_compile",
     "torch.utils.cpp_extension": "pycumem.adapters.extensions",
     "triton": "pycumem.adapters.triton",
     "numba.cuda": "pycumem.adapters.numba",

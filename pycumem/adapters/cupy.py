@@ -93,14 +93,12 @@ def _array(value: Any) -> Array:
     return array
 
 
-class _Function:
-    """What RawKernel.kernel gives in place of CuPy's Function, which it otherwise passes for."""
+class _Function(cupy.cuda.Function):  # type: ignore[misc]
+    """What RawKernel.kernel gives in place of CuPy's own."""
 
     def __init__(self, adapter: _Adapter, raw: Any, own: Any):
         self._adapter, self._raw, self._own = adapter, raw, own
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._own, name)
+        self.module, self.ptr = own.module, own.ptr
 
     def __call__(self, grid: Any, block: Any, args: Any, *more: Any, **options: Any) -> None:
         __tracebackhide__ = True

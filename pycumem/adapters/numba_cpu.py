@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import time
 from typing import Any, NoReturn
 
@@ -18,11 +19,15 @@ from pycumem.adapters.session import Session
 ALIGNMENT = 256
 FORALL_THREADS = 256
 ANY_VERSION = (99, 0, 0)
+RELEASING = (
+    "cuMemFree", "cuMemFreeHost", "cuMemHostUnregister", "cuStreamDestroy", "cuEventDestroy",
+    "cuLibraryUnload",
+)  # fmt: skip
 
 
 def install(session: Session) -> None:
     patches, context = session.patches, _Context(session)
-    patches.set(driver, "driver", _Driver(context.device))
+    patches.set(driver, "driver", _Driver(context.device, driver.driver))
     patches.set(devices._Runtime, "ensure_context", lambda _: contextlib.nullcontext())
     patches.set(devices._Runtime, "get_or_create_context", context.select)
     patches.set(devices._Runtime, "reset", lambda _: None)
@@ -60,7 +65,9 @@ class _Driver(_Partial):
     title = "Numba's call of driver"
     is_available = True
 
-    def __init__(self, device: _Device):
+    def __init__(self, device: _Device, real: Any):
+        for name in RELEASING:  # what was made on a real GPU before the block may die inside it
+            vars(self)[name] = functools.partial(_call_by_name, real, name)
         self.get_device = lambda number=0: device
         times: dict[int, float] = {}
         for name in ("HtoD", "DtoH", "DtoD"):
@@ -70,6 +77,10 @@ class _Driver(_Partial):
         self.cuMemsetD8 = self.cuMemsetD8Async = _set
         self.cuEventRecord = lambda event, _: times.update({event: time.perf_counter()})
         self.cuEventElapsedTime = lambda start, end: 1000 * (times[end] - times[start])
+
+
+def _call_by_name(real: Any, name: str, *args: object) -> Any:
+    return getattr(real, name)(*args)
 
 
 def _copy(target: Any, source: Any, size: int, *_: object) -> None:

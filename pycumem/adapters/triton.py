@@ -69,6 +69,7 @@ class _Adapter:
         patches.set(triton.runtime.driver, "_active", driver)
         patches.divert(JITFunction, "device_caches", self._kernel_caches)
         patches.wrap(JITFunction, "run", self._run)
+        patches.wrap(JITFunction, "_pack_args", self._build)
         patches.wrap(JITFunction, "_do_compile", self._compile)
         patches.wrap(ASTSource, "hash", self._hash)
         patches.wrap(CompiledKernel, "_init_handles", self._prepare)
@@ -129,18 +130,30 @@ class _Adapter:
             session.unchecked(function.__name__, reason)
         return kernel
 
+    def _build(self, step: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """On a GPU, a kernel may need more than our target has. If not, Triton fails again."""
+        try:
+            return step(*args, **kwargs)
+        except Exception:
+            if not self.session.is_gpu or self._is_native:
+                raise
+        raise self._too_new()
+
+    def _too_new(self) -> CannotCheckError:
+        return CannotCheckError(f"Triton cannot build it for sm_{self.target.arch}")
+
     def _compile(
         self, original: Callable[..., Any], function: Any, key: str, *args: Any, **kwargs: Any
     ) -> Any:
-        """On a GPU, a kernel may need more than our target has. If not, Triton fails again."""
-        if not self.session.is_gpu or self._is_native:
-            return original(function, key, *args, **kwargs)
+        """A failure takes long, so it is remembered."""
         failures = vars(function).setdefault(OURS, {}).setdefault("failures", set())
-        if key not in failures:
-            with contextlib.suppress(Exception):
-                return original(function, key, *args, **kwargs)
-        failures.add(key)
-        raise CannotCheckError(f"Triton cannot build it for sm_{self.target.arch}")
+        if key in failures and self.session.is_gpu and not self._is_native:
+            raise self._too_new()
+        try:
+            return self._build(original, function, key, *args, **kwargs)
+        except CannotCheckError:
+            failures.add(key)
+            raise
 
     def _prepare(self, original: Callable[..., None], kernel: Any) -> None:
         """Triton would load the kernel here. It still can, later: a newer GPU takes its PTX."""

@@ -10,6 +10,7 @@ from child import run_python
 
 SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.py"))
 FAULTY = [path for path in SCRIPTS if not path.name.startswith("clean_")]
+MARK = re.compile(r" (?:expect|follows): ([\w-]+)")
 
 
 def each(paths):
@@ -38,10 +39,12 @@ def test_the_fault_is_all_that_is_found(path, device_name, tmp_path):
         assert (done.returncode, result["outcome"]) == (2, "unsupported")
         assert re.search(rf"{path.name}:\d+: .*needs a GPU", done.stderr)
         return
-    before, kind = re.match(r"(?s)(.*) expect: ([\w-]+)", path.read_text()).groups()
-    [finding] = result["findings"]
-    assert (finding["kind"], finding["file"]) == (kind, str(path)), done.stderr
-    assert before.count("\n") + 1 in (finding["line"], finding["other_line"])
+    lines = enumerate(path.read_text().splitlines(), 1)
+    marks = {(mark[1], n) for n, line in lines if (mark := MARK.search(line))}
+    for finding in result["findings"]:
+        assert finding["file"] == str(path)
+        assert marks & {(finding["kind"], finding[key]) for key in ("line", "other_line")}, finding
+    assert {each["kind"] for each in result["findings"]} == {kind for kind, _ in marks}
     assert (done.returncode, result["outcome"], result["gaps"]) == (1, "finished", [])
 
 

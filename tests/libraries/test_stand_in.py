@@ -118,7 +118,8 @@ def test_a_reference_in_halves_is_as_exact_as_a_gpus(checked):
         (lambda: torch.cuda.memory_allocated(), "torch.cuda.memory_allocated"),
         (lambda: torch.ones(1, device="cuda:1"), "cuda:1"),
         (lambda: torch.autocast("cuda"), "torch.autocast"),
-        (lambda: torch.cuda.FloatTensor(2), "torch.cuda.FloatTensor(2)"),
+        (lambda: torch.cuda.current_stream(), "torch.cuda.current_stream"),
+        (lambda: torch.cuda._lazy_init(), "`(lambda: torch.cuda._lazy_init(),"),
     ],
 )
 def test_the_rest_is_refused_by_name(on_cpu, call, name):

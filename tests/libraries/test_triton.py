@@ -249,7 +249,9 @@ def test_a_captured_launch_replays_and_is_a_gap(on_cuda):
     assert gaps(on_cuda) == ["double ran unchecked: it was captured in a graph."]
 
 
-def test_torch_compile_works_inside_a_block(on_cuda):
-    compiled = torch.compile(lambda x: (x.sin() + 1).sum())
-    assert torch.allclose(compiled(x := ramp(100)), (x.sin() + 1).sum())
-    assert found(on_cuda) == []
+def test_a_compiled_function_runs_as_written_and_so_is_checked(checked):
+    @torch.compile(fullgraph=True)
+    def twice(x):
+        return doubled(x + 1, ramp(9), n=9)[:8].sum()
+
+    assert (twice(ramp(8)).item(), found(checked)) == (72, [("out-of-bounds", "load")])
