@@ -21,7 +21,7 @@ from pycumem.adapters import entry, torch_cpu
 from pycumem.adapters.owners import Owners
 from pycumem.adapters.session import Session
 
-VERSIONS = ("2.11",)
+VERSIONS = ("2.11", "2.16")
 ALLOCATING = {
     "empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided",
 }  # fmt: skip

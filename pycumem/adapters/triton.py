@@ -31,7 +31,7 @@ from pycumem.adapters import sources, triton_driver
 from pycumem.adapters.entry import Array, CannotCheckError, Code, Dialect, Launch, Signature
 from pycumem.adapters.session import Session
 
-VERSIONS = ("3.6",)
+VERSIONS = ("3.6", "3.9")
 HOME = os.path.dirname(triton.__file__) + os.sep
 WARP, MAX_THREADS = 32, 1024
 OURS = "_pycumem"  # the attribute under which Triton's objects keep what was made for them
@@ -47,6 +47,7 @@ SCALARS = {
 }  # fmt: skip
 BYTE = SCALARS["u8"]
 INLINED = re.compile(r"^(\s*\.loc\s+)(\d+) \d+ \d+\s*// [^@\n]*(@\[.*)$", re.MULTILINE)
+ASSEMBLY = re.compile(r"// begin inline asm.*?// end inline asm", re.DOTALL)
 
 
 def install(session: Session) -> None:
@@ -288,7 +289,11 @@ def _is_users(file: str) -> bool:
 
 
 def _at_users_lines(ptx: str) -> str:
-    """Code of tl.sum and its like is at Triton's own lines. Only a comment names its callers."""
+    """Code of tl.sum and its like is at Triton's own lines. Only a comment names its callers.
+
+    And a newer Triton counts the lines of an access's inline assembly as if they were the user's.
+    """
+    ptx = ASSEMBLY.sub(lambda match: re.sub(r"(?m)^\s*\.loc\s.*\n", "", match[0]), ptx)
     files = {number: file for number, file in sources.files_in(ptx).items() if _is_users(file)}
     numbers = {os.path.basename(file): number for number, file in files.items()}
 

@@ -7,6 +7,7 @@ import cupy
 import numpy as np
 import pytest
 import torch
+import torch._dynamo
 import torch.utils.cpp_extension
 import triton
 
