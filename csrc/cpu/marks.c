@@ -3,9 +3,11 @@
  * A mark says that some lanes of a row hold a value that came from a tagged one. A warp that has
  * marks runs in a slower loop, which calls marks_step before each op. Arithmetic hands marks on,
  * and a choice hands on only those of the side that it takes. Anything else uses the value. */
+#include "cpu/flow.h"
 #include "cpu/observed.h"
 
 enum { MAX_MARKS = 128 }; /* of one warp; the oldest are forgotten */
+enum { MAX_WAYS = 8 };
 
 /* A place is the address of a row, or an offset in the lanes' stacks, which is far smaller. This
  * one holds what the lanes offer to a shuffle. */
@@ -15,7 +17,7 @@ struct Mark {
     uintptr_t place;
     Lanes lanes;
     uint32_t tag;
-    bool travels;
+    MarkReach reach;
 };
 
 typedef struct {
@@ -38,7 +40,7 @@ static void add(Warp *warp, Mark mark, uintptr_t place, Lanes lanes) {
     }
     if (warp->mark_count == MAX_MARKS)
         memmove(warp->marks, warp->marks + 1, --warp->mark_count * sizeof(Mark));
-    warp->marks[warp->mark_count++] = (Mark){place, lanes, mark.tag, mark.travels};
+    warp->marks[warp->mark_count++] = (Mark){place, lanes, mark.tag, mark.reach};
 }
 
 static void erase(Warp *warp, uintptr_t place, Lanes lanes) {
@@ -145,19 +147,78 @@ static void offer(Warp *warp, const Op *op, Lanes lanes) {
     collect(warp, place_of(warp, op->slots[op->outputs]), lanes, &offered);
     erase(warp, OFFERS, lanes);
     VEC_EACH(mark, &offered) {
-        if (mark->travels)
+        if (mark->reach >= MARK_PASSES_SHUFFLES)
             add(warp, *mark, OFFERS, mark->lanes);
         else
             use(warp, op, mark);
     }
 }
 
+/* Each lane's result may come from any lane's input. */
+static void step_collective(Warp *warp, const Op *op, Lanes lanes) {
+    Marks given;
+    given.count = 0;
+    for (unsigned input = 0; input < op->inputs; input++)
+        collect(warp, place_of(warp, op->slots[op->outputs + input]), lanes, &given);
+    VEC_EACH(mark, &given)
+        if (mark->reach < MARK_PASSES_FORMULAS) use(warp, op, mark);
+    for (unsigned output = 0; output < op->outputs; output++) {
+        uintptr_t place = place_of(warp, op->slots[output]);
+        erase(warp, place, lanes);
+        VEC_EACH(mark, &given)
+            if (mark->reach >= MARK_PASSES_FORMULAS) add(warp, *mark, place, lanes);
+    }
+}
+
+/* A sine keeps a few words on the stack, and reads a table that never changes. */
+static bool is_part_of_formula(const Op *op) {
+    if (op->role == OP_LOAD && ptx_has_modifier(op->statement, "nc")) return true;
+    if (op->role == OP_LOAD || op->role == OP_STORE) return op->space == PTX_LOCAL;
+    if (op->role == OP_SHUFFLE || op->role == OP_COLLECTIVE) return true;
+    return op->flow == FLOW_JUMP || (op->outputs && op->role <= OP_SCALAR);
+}
+
+/* Whether a branch's ways meet again after nothing but arithmetic, as they do inside tanh. They are
+ * walked as lanes would walk them, lowest rank first. */
+static bool chooses_formula(Warp *warp, const Op *branch) {
+    const Op *ways[MAX_WAYS] = {branch};
+    unsigned count = 1;
+    do {
+        unsigned first = 0;
+        for (unsigned way = 1; way < count; way++)
+            if (ways[way]->rank < ways[first]->rank) first = way;
+        const Op *op = ways[first];
+        ways[first] = ways[--count];
+        warp->grid->observation->work++;
+        if (!is_part_of_formula(op) || count + 2 > MAX_WAYS) return false;
+        const Op *next[] = {op->flow == FLOW_JUMP ? op + op->jump : op + 1,
+                            flow_is_guarded(op) ? op + 1 : NULL};
+        for (unsigned side = 0; side < 2 && next[side]; side++) {
+            if (next[side]->rank <= branch->rank) return false;
+            bool is_known = next[side]->rank <= op->rank;
+            for (unsigned way = 0; way < count; way++) is_known |= ways[way] == next[side];
+            if (!is_known) ways[count++] = next[side];
+        }
+    } while (count > 1);
+    return true;
+}
+
+static void use_guard(Warp *warp, const Op *op) {
+    Marks found;
+    found.count = 0;
+    collect(warp, place_of(warp, op->guard), warp->active, &found);
+    bool is_formula = found.count && op->flow == FLOW_JUMP && chooses_formula(warp, op);
+    VEC_EACH(mark, &found)
+        if (!is_formula || mark->reach < MARK_PASSES_FORMULAS) use(warp, op, mark);
+}
+
 void marks_step(Warp *warp, const Op *op, Lanes lanes) {
     warp->grid->observation->work += 2 + warp->mark_count / 4;
     if (op->outputs && (op->role == OP_PLAIN || op->role == OP_SCALAR))
         return step_computation(warp, op, lanes);
-    use_slot(warp, op, op->guard, warp->active);
+    use_guard(warp, op);
     if (!lanes || step_stack_slot(warp, op, lanes)) return;
+    if (op->role == OP_COLLECTIVE && op->outputs) return step_collective(warp, op, lanes);
     if (op->role == OP_SHUFFLE) offer(warp, op, lanes);
     for (unsigned input = op->role == OP_SHUFFLE; input < op->inputs; input++)
         use_slot(warp, op, op->slots[op->outputs + input], lanes);
@@ -176,10 +237,10 @@ void marks_shuffle(Warp *warp, const Op *op, Lanes lanes, const uint8_t *sources
     }
 }
 
-void observed_mark(const WarpEvent *event, Lanes lanes, uint32_t tag, bool travels) {
+void observed_mark(const WarpEvent *event, Lanes lanes, uint32_t tag, MarkReach reach) {
     const Op *op = event->op;
     unsigned results = op->role == OP_LOAD || op->role == OP_FETCH ? op->outputs : 1;
     for (unsigned index = 0; index < results; index++)
-        add(event->running, (Mark){.tag = tag, .travels = travels},
+        add(event->running, (Mark){.tag = tag, .reach = reach},
             place_of(event->running, op->slots[index]), lanes);
 }

@@ -148,8 +148,15 @@ void observed_operand(const AccessEvent *event, unsigned lane, void *bytes);
 /* The first input of the event's instruction. */
 uint64_t observed_input(const WarpEvent *event, unsigned lane);
 
+/* What does not count as using a marked value. Each takes in the one before it. */
+typedef enum {
+    MARK_PASSES_ARITHMETIC,
+    MARK_PASSES_SHUFFLES,
+    MARK_PASSES_FORMULAS, /* a warp's reduction, and a branch between two computations */
+} MarkReach;
+
 /* Marks the result of the event's load or shuffle in `lanes`. What is computed from a marked value
- * is marked too. Unless the mark `travels`, handing it to a shuffle counts as using it. */
-void observed_mark(const WarpEvent *event, Lanes lanes, uint32_t tag, bool travels);
+ * is marked too. */
+void observed_mark(const WarpEvent *event, Lanes lanes, uint32_t tag, MarkReach reach);
 
 #endif

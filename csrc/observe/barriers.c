@@ -117,7 +117,8 @@ static void suspect_absent_sources(Misuses *misuses, const MeetingEvent *event) 
         note(misuses, (Misuse){MISUSE_ABSENT_SOURCE, party_of(at, lane, event->masks[lane]), absent,
                                .has_other = true});
     if (misuse && !misuse->is_certain)
-        observed_mark(at, readers, MISUSE_TAG | (uint32_t)(misuse - misuses->all.items), true);
+        observed_mark(at, readers, MISUSE_TAG | (uint32_t)(misuse - misuses->all.items),
+                      MARK_PASSES_SHUFFLES);
 }
 
 void misuses_meeting(Misuses *misuses, const MeetingEvent *event) {

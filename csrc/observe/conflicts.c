@@ -187,8 +187,10 @@ static void sight(Visit *visit, const AccessSite *other, Epoch epoch, unsigned b
     bool lacks_acquire =
         !lacks_wait && order_is_seen(&detector->order, epoch, visit->warp, visit->lane);
     if (reach == REACH_WARP && other->is_tile && access->site->is_tile) return;
-    bool is_in_step = detector->sites.is_tritons && reach == REACH_WARP && other != access->site;
-    bool is_note = kind != RACE_PLAIN || lacks_acquire || is_in_step;
+    bool is_tritons_affair =
+        detector->sites.is_tritons &&
+        (other == access->site ? access->is_shared && other->writes : reach == REACH_WARP);
+    bool is_note = kind != RACE_PLAIN || lacks_acquire || is_tritons_affair;
     if (!is_wanted(detector, other, access->site, reach, is_note)) return;
     if (restarts_for(detector, other, access->site)) return;
     Address address = word_of(visit) + (unsigned)__builtin_ctz(bytes);

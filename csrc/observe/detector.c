@@ -205,7 +205,9 @@ static Lanes lanes_that_count(Detector *detector, const DetectedBlock *block,
     Lanes lanes = at->lanes & ~at->strayed;
     if (!site->may_be_discarded || detector->doubts == DOUBTS_NONE) return lanes;
     if (detector->doubts == DOUBTS_LEARNING) {
-        observed_mark(at, lanes, site->number, detector->sites.is_tritons);
+        MarkReach reach =
+            detector->sites.is_tritons ? MARK_PASSES_FORMULAS : MARK_PASSES_ARITHMETIC;
+        observed_mark(at, lanes, site->number, reach);
         return 0;
     }
     return lanes &

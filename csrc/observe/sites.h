@@ -51,8 +51,9 @@ typedef struct AccessSite {
 typedef struct {
     Watcher *watcher;
     /* Triton's compiler has dealt the work to the threads. Where there are more of them than
-     * elements, several load one element and only one stores its result. And it keeps each warp's
-     * lanes in step, which its user could not ask for. */
+     * elements, several have one element: all load it, all may put it in shared memory, and only
+     * one stores the result. And it keeps each warp's lanes in step, which its user could not ask
+     * for. */
     bool is_tritons;
     NumberMap uses[USE_OF_POINTER + 1]; /* from a statement to its CheckUse of each kind */
     Arena arena;

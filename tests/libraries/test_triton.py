@@ -10,6 +10,7 @@ import triton.language as tl
 
 import pycumem as cm
 from reading import found, gaps
+from triton.language.extra import libdevice
 from triton_kernels import double, doubled, fill_rows, product
 
 
@@ -69,6 +70,44 @@ def test_spare_threads_do_not_race_in_an_update_in_place(checked, shape):
     x = torch.zeros(shape, device="cuda")
     increment[(1,)](x, x.numel())
     assert (found(checked), x.sum().item()) == ([], x.numel())
+
+
+@pytest.mark.parametrize("name", ["tanh", "sin", "log", "erf"])
+def test_nor_do_they_for_a_branch_inside_a_mathematical_function(checked, name):
+    @triton.jit
+    def apply(x_ptr, FUNCTION: tl.constexpr):
+        x = tl.load(x_ptr + tl.arange(0, 8))
+        tl.store(x_ptr + tl.arange(0, 8), getattr(libdevice, FUNCTION)(x + tl.sum(x.to(tl.int32))))
+
+    apply[(1,)](x := ramp(8), name)
+    assert torch.allclose(x, getattr(torch, name)(ramp(8) + 28), atol=1e-5)
+    assert found(checked) == []
+
+
+def test_nor_when_they_each_round_one_element_and_store_it_in_shared_memory(checked):
+    @triton.jit
+    def weigh(x_ptr, w_ptr, out_ptr):
+        layers, at = tl.arange(0, 4)[:, None], tl.arange(0, 16)[:, None] * 8 + tl.arange(0, 8)
+        x = tl.load(x_ptr + layers[:, :, None] * 128 + at[None, :, :])
+        tl.store(out_ptr + at, tl.sum(x * tl.load(w_ptr + layers)[:, :, None], axis=0))
+
+    x, w = ramp(512).sin().view(4, 16, 8), ramp(4).cos().view(4, 1, 1)
+    with cm.checking(strict=True, on_finding="collect") as strict:
+        weigh[(1,)](x, w, out := torch.empty(16, 8, device="cuda"))
+    assert any("two threads write it," in each.message for each in strict.findings)
+    weigh[(1,)](x, w, out)
+    assert (torch.allclose(out, (x * w).sum(0), atol=1e-5), found(checked)) == (True, [])
+
+
+def test_a_flag_that_every_thread_obeys_races_with_its_own_update(checked):
+    @triton.jit
+    def once(flag, out_ptr):
+        if tl.load(flag) == 0:  # flag
+            tl.store(flag, 1)  # flag
+            tl.store(out_ptr + tl.arange(0, 128), 1.0)
+
+    once[(1,)](ramp(1), ramp(128))
+    assert found(checked) == [("data-race", "flag")]
 
 
 def test_a_shift_in_place_does_race(checked):
