@@ -2,6 +2,8 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
+LIBRARIES := build/libraries
+SITE := -c 'import site; print(site.getsitepackages()[0])'
 SOURCES := pyproject.toml setup.py $(shell find csrc cukernels -type f)
 C_FILES := $(shell find csrc cukernels tests/c tests/bench -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 PYTEST_FLAGS ?= -n auto --dist worksteal
@@ -10,13 +12,19 @@ PYTEST_FLAGS ?= -n auto --dist worksteal
 comma := ,
 COMPILER := $(if $(shell command -v nvcc),,$(comma)compiler)
 
-.PHONY: demos test test-gpu test-sanitized test-wheel notebooks bench lint clean
+.PHONY: demos test test-libraries test-gpu test-sanitized test-wheel notebooks bench lint clean
 
 demos: .venv/has-package
 	$(BIN)/python -m pycumem demos
 
 test: .venv/has-test
 	$(BIN)/python -m pytest $(PYTEST_FLAGS)
+
+# PyTorch and the others take 5 GB, and hold NumPy back, so they have an environment of their own.
+# It gets pycumem and pytest from the usual one.
+test-libraries: .venv/has-test $(LIBRARIES)/installed
+	echo "import site; site.addsitedir('$$($(BIN)/python $(SITE))')" > $$($(LIBRARIES)/bin/python $(SITE))/usual.pth
+	$(LIBRARIES)/bin/python -m pytest tests/libraries $(PYTEST_FLAGS)
 
 # For a machine with a GPU and no network: the current Python, and the toolkit's NVRTC.
 test-gpu:
@@ -51,6 +59,11 @@ clean:
 .venv/has-%: $(SOURCES) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.$(EXTRAS)'
 	@touch $@ .venv/has-package
+
+$(LIBRARIES)/installed: tests/libraries/requirements.txt
+	$(PYTHON) -m venv --clear $(LIBRARIES)
+	$(LIBRARIES)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

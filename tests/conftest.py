@@ -11,6 +11,7 @@ from child import ROOT
 from pycumem import _core
 
 pytest_plugins = ["pytester"]
+collect_ignore = ["libraries"]  # unless the command line names it
 
 # Programs that `run` builds stay out of the user's own cache, and serve the sanitized run too.
 os.environ["PYCUMEM_CACHE"] = str(ROOT / "build/cache")

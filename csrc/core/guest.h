@@ -32,8 +32,8 @@ typedef struct {
     bool is_plain; /* it is to run with no checks */
 } GuestLaunch;
 
-/* Loads the program. `addresses` has, for each of its variables, where the library's own copy of
- * the program keeps that, or 0. Checked kernels then use that memory, as the library's calls do. */
+/* Loads the program. `addresses` has, for each of its variables, where the library's own copy on a
+ * GPU keeps that, or 0. Checked kernels then use that memory, as the library's calls do. */
 bool guest_load(Device *device, Program *program, const Address *addresses, Error *error);
 
 /* If it fails with ERROR_UNSUPPORTED or ERROR_COMPILE, the kernel has not run. */

@@ -153,3 +153,11 @@ def test_reloading_shows_a_finding_once_and_unloading_restores_the_warning(noteb
     notebook.run("%unload_ext pycumem")
     assert not notebook.run(LAUNCH).displays
     assert recwarn.pop(cm.FindingWarning).message.finding.kind == "out-of-bounds"
+
+
+def test_the_switch_opens_and_closes_a_block(notebook, device_name):
+    assert notebook.run("%cumem off").text == "Checking was not on.\n"
+    started = notebook.run(f"%cumem on --device {device_name} --races all")
+    assert started.text.startswith(f"Checking kernels on {device_name}")
+    assert notebook.run("%cumem off  # done").text == "Checking is off: no findings.\n"
+    assert "invalid choice: 'maybe'" in notebook.run("%cumem maybe").text

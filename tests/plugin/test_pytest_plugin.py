@@ -217,3 +217,33 @@ def test_a_bad_race_option_is_named(run, option, words):
     result = run(RACY, option)
     assert result.ret
     assert words in result.stdout.str() + result.stderr.str()
+
+
+def test_with_the_option_each_test_has_a_block_of_its_own(run):
+    tests = """
+from pycumem import adapters
+outside = adapters.session().device
+
+@pytest.fixture
+def overrun_at_the_end():
+    yield
+    overrun(adapters.session().device)
+
+def test_finding():
+    overrun(adapters.session().device)
+
+@pytest.mark.cumem(races="all")
+def test_clean(cumem_device):
+    assert cumem_device is adapters.session().device is not outside
+    assert (cumem_device.races, outside.races) == ("all", "off")
+
+def test_teardown(overrun_at_the_end):
+    pass
+"""
+    run(tests, "--cumem", "--cumem-races=off").assert_outcomes(passed=2, failed=1, errors=1)
+
+
+def test_with_the_option_a_finding_at_import_fails_the_collection(run):
+    result = run("from pycumem import adapters\noverrun(adapters.session().device)", "--cumem")
+    result.assert_outcomes(errors=1)
+    result.stdout.fnmatch_lines(["out-of-bounds: *"])

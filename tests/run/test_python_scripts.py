@@ -1,0 +1,47 @@
+"""`run` with a Python script. Those that launch other libraries' kernels are in tests/libraries."""
+
+import pytest
+
+from child import output_of
+
+pytestmark = pytest.mark.unsanitized
+
+
+@pytest.fixture
+def script(tmp_path):
+    def write(text):
+        (path := tmp_path / "my script.py").write_text(text)
+        return path
+
+    return write
+
+
+def test_it_runs_as_python_would_run_it(run, script, tmp_path):
+    (tmp_path / "neighbour.py").write_text("VALUE = 7")
+    text = "import sys, neighbour\nprint(__name__, sys.argv[1:], neighbour.VALUE)\nsys.exit(3)"
+    done = run(script(text), "--", "-x", "a b")
+    assert (done.stdout, done.found, done.outcome) == ("__main__ ['-x', 'a b'] 7\n", [], "finished")
+    assert "exited with status 3 after 0 launches" in done.report
+
+
+def test_an_exception_has_only_the_scripts_frames(run, script):
+    done = run(script("def fail():\n    raise KeyError('mine')\nfail()"))
+    assert (done.report.count('File "'), "KeyError: 'mine'" in done.report) == (2, True)
+    assert done.status == 1
+
+
+def test_a_missing_script_or_an_option_for_cuda_is_named(run, script, tmp_path):
+    assert "No such file" in run(tmp_path / "absent.py").report
+    done = run(script(""), "--asan")
+    assert (done.status, "cannot be run with --asan" in done.report) == (2, True)
+
+
+def test_a_block_imports_no_library_and_leaves_no_finder():
+    code = """
+        import sys
+        finders = [*sys.meta_path]
+        with cm.checking("cpu"):
+            import json
+        print({"torch", "triton", "numba", "cupy"} & set(sys.modules), finders == sys.meta_path)
+    """
+    assert output_of(code) == "set() True\n"
