@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 import sys
 import warnings
@@ -40,15 +39,15 @@ def _frames() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def calling_package() -> str | None:
-    """That of the code which has called pycumem."""
-    return next((name for name in map(package_of, _frames()) if name != "pycumem"), None)
+def calling_package(besides: str = "") -> str | None:
+    """That of the code which has called pycumem, perhaps by way of one other."""
+    packages = map(package_of, _frames())
+    return next((name for name in packages if name not in ("pycumem", besides)), None)
 
 
 def user_frames() -> Iterator[FrameType]:
-    """Innermost first, as far as whatever has started the script."""
-    frames = itertools.takewhile(lambda frame: package_of(frame) != "runpy", _frames())
-    return (frame for frame in frames if package_of(frame) not in LIBRARIES)
+    """Innermost first."""
+    return (frame for frame in _frames() if package_of(frame) not in LIBRARIES)
 
 
 def file_label(filename: str) -> bytes:

@@ -39,8 +39,13 @@ class Switch:
         %cumem off
         """
         given = _Parser().parse_args(line.partition("#")[0].split())
-        device = self._device
-        self.close()
+        if device := self._device:
+            self.close()
+            count = len(device.findings)
+            tally = plural(count, "finding") if count else f"no findings{but_gaps(device.gaps)}"
+            print(printable("\n".join([*gap_lines(device.gaps), f"Checking is off: {tally}."])))
+        elif given.state == "off":
+            print("Checking was not on.")
         if given.state == "on":
             options = {name: getattr(given, name) for name in ("races", "strict", "schedule")}
             try:
@@ -48,12 +53,6 @@ class Switch:
             except cm.Error as error:
                 raise UsageError(f"%cumem: {error}") from None
             print(f"Checking kernels on {self._device.name} ({self._device.model}).")
-        elif device:
-            count = len(device.findings)
-            tally = plural(count, "finding") if count else f"no findings{but_gaps(device.gaps)}"
-            print(printable("\n".join([*gap_lines(device.gaps), f"Checking is off: {tally}."])))
-        else:
-            print("Checking was not on.")
 
     def close(self) -> None:
         self._device = None

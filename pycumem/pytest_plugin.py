@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _MAX_SHOWN = 10
 _GAPS = "pycumem gaps"  # a section of the report of a test's teardown
+_FINDINGS = "pycumem findings"  # likewise, of a test that has failed or skipped by itself
 
 
 class _Watch:
@@ -165,7 +166,7 @@ def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, A
     """A module may launch kernels while it is imported."""
     outcome = yield
     device = collector.config.stash.get(_OUTSIDE_TESTS, None)
-    if device and device.findings and (report := outcome.get_result()).passed:
+    if device and device.findings and not (report := outcome.get_result()).failed:
         report.outcome, report.longrepr = "failed", _describe(device.findings)
         device.findings.clear()
 
@@ -191,22 +192,37 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
     findings = list(watch.device.findings)
     watch.device.findings.clear()
     if findings and outcome.excinfo:
-        item.add_report_section("call", "pycumem findings", _describe(findings))
+        item.add_report_section("call", _FINDINGS, _describe(findings))
     elif findings:
         outcome.force_exception(pytest.fail.Exception(_describe(findings), pytrace=False))
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    device = session.config.stash.get(_OUTSIDE_TESTS, None)
+    if device and device.findings and session.exitstatus == pytest.ExitCode.OK:
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+def _sections(terminalreporter: Any, name: str, *outcomes: str) -> Iterator[tuple[str, str]]:
+    for outcome in outcomes or terminalreporter.stats:
+        for report in terminalreporter.stats.get(outcome, ()):
+            sections = getattr(report, "sections", ())
+            yield from ((report.nodeid, text) for title, text in sections if name in title)
+
+
 def pytest_terminal_summary(terminalreporter: Any) -> None:
-    """A test that passes claims that there were no findings, so its gaps are listed."""
-    lines = [
-        f"{report.nodeid}: {line}"
-        for reports in terminalreporter.stats.values()
-        for report in reports
-        for title, text in getattr(report, "sections", ())
-        if _GAPS in title
-        for line in text.split("\n")
-    ]
-    if device := terminalreporter.config.stash.get(_OUTSIDE_TESTS, None):
+    """A test that does not fail claims that there were no findings, so the rest is told here."""
+    device = terminalreporter.config.stash.get(_OUTSIDE_TESTS, None)
+    untold = [*_sections(terminalreporter, _FINDINGS, "skipped", "xfailed")]
+    if device and device.findings:
+        untold.append(("outside the tests", _describe(device.findings)))
+    for place, text in untold:
+        terminalreporter.section(f"{_FINDINGS}: {place}", red=True)
+        terminalreporter.line(text)
+    gaps = _sections(terminalreporter, _GAPS)
+    lines = [f"{test}: {line}" for test, text in gaps for line in text.split("\n")]
+    if device:
         said = [str(gap) for gap in device.gaps]  # of a library's version, each test says it too
         lines = said + [line for line in lines if not line.endswith(tuple(said))]
     if lines:

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pycumem import _core
+from pycumem.adapters import processes
 from pycumem.adapters.imports import ImportWatcher
 from pycumem.adapters.session import Session
 from pycumem.errors import UsageError
@@ -66,6 +67,7 @@ def _join(device: _core.Device) -> Session:
         session = Session(device)
         _sessions.append(session)
         try:
+            processes.install(session)
             watcher = ImportWatcher(ADAPTERS, lambda module: _adapt(session, module))
             session.patches.on_undo(watcher.stop)
             watcher.start()

@@ -58,6 +58,11 @@ _Hook = ctypes.CFUNCTYPE(None, ctypes.POINTER(_Request))
 
 def install(session: Session) -> None:
     session.patches.wrap(cpp_extension, "_jit_compile", functools.partial(_build, session))
+    for name in cpp_extension.JIT_EXTENSION_VERSIONER.entries if session.is_gpu else ():
+        session.lasting_gap(
+            f"The extension {name!r} was built before checking began, so any kernels that this "
+            "build of it launched were not checked."
+        )
     for extension in _extensions.values():
         extension.attach(session)
 

@@ -20,8 +20,9 @@ from pycumem import _dtypes
 from pycumem.adapters import entry, torch_cpu
 from pycumem.adapters.owners import Owners
 from pycumem.adapters.session import Session
+from pycumem.adapters.torch_cpu import tensors_in
 
-VERSIONS = ("2.11", "2.16")
+VERSIONS = ("2.11", "2.14", "2.16")
 ALLOCATING = {
     "empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided",
 }  # fmt: skip
@@ -29,6 +30,7 @@ READING_ONE = {"_local_scalar_dense", "item"}
 MOVING = {"_to_copy", "to"}
 BUILT_IN = {"aten", "prim", "prims", "profiler", "c10d", "_c10d_functional", "quantized"}
 Key = torch._C.DispatchKey
+_address = torch._C.StorageBase.data_ptr
 
 
 def install(session: Session) -> None:
@@ -36,6 +38,7 @@ def install(session: Session) -> None:
     tensors = session.tensors = Tensors(session)
     session.describers.append(tensors.describe)
     session.patches.wrap(torch.Tensor, "data_ptr", tensors.data_ptr)
+    session.patches.wrap(torch.UntypedStorage, "data_ptr", tensors.storage_data_ptr)
     session.patches.wrap(torch.UntypedStorage, "resize_", tensors.resize)
     operations = _Operations(tensors).__enter__()
     session.patches.on_undo(functools.partial(_leave, operations))
@@ -60,12 +63,8 @@ def _numpy_dtype(dtype: Any) -> np.dtype[Any]:
     return np.dtype(f"u{dtype.itemsize}")
 
 
-def tensors_in(values: Any) -> Iterator[Any]:
-    if isinstance(values, torch.Tensor):
-        yield values
-    elif isinstance(values, list | tuple | dict):
-        for value in values.values() if isinstance(values, dict) else values:
-            yield from tensors_in(value)
+def _whole(storage: Any) -> entry.Array:
+    return entry.array(_address(storage), (storage.nbytes(),), None, np.dtype("u1"))
 
 
 class Tensors:
@@ -80,6 +79,12 @@ class Tensors:
             storage = torch_cpu.plain_storage(tensor)
             is_there = self.stand_in.holds(storage) if self.stand_in else tensor.is_cuda
         return storage if is_there else None
+
+    def is_on_host(self, tensor: Any) -> bool:
+        if self.stand_in and self.stand_in.is_sending_to_gpu:
+            return False
+        with torch._C.DisableTorchFunction():
+            return bool(tensor.is_cpu) and self.storage(tensor) is None
 
     def _array(self, tensor: Any) -> entry.Array:
         with torch._C.DisableTorchFunction():
@@ -106,17 +111,23 @@ class Tensors:
 
     def blank(self, tensor: Any) -> None:
         if (storage := self.storage(tensor)) is not None:
-            self.session.blank(storage, storage.data_ptr(), storage.nbytes(), *self._place(tensor))
+            self.session.blank(storage, _address(storage), storage.nbytes(), *self._place(tensor))
 
     def expose(self, tensor: Any, owners: Owners) -> None:
         if (storage := self.storage(tensor)) is not None:
-            whole = entry.array(storage.data_ptr(), (storage.nbytes(),), None, np.dtype("u1"))
-            owners.expose(storage, self._array(tensor)._replace(site=entry.here()), whole)
+            owners.expose(storage, self._array(tensor)._replace(site=entry.here()), _whole(storage))
 
     def data_ptr(self, original: Callable[[Any], int], tensor: Any) -> int:
         if self.session.is_exposing:
             self.expose(tensor, self.session.owners)
         return original(tensor)
+
+    def storage_data_ptr(self, original: Callable[[Any], int], storage: Any) -> int:
+        is_there = self.stand_in.holds(storage) if self.stand_in else storage.is_cuda
+        if is_there and self.session.is_exposing:
+            whole = _whole(storage)._replace(site=entry.here())
+            self.session.owners.expose(storage, whole, whole)
+        return original(storage)
 
     def resize(self, original: Callable[..., Any], storage: Any, size: int) -> Any:
         self.session.owners.drop(storage)
@@ -166,7 +177,7 @@ class _Operations(TorchDispatchMode):  # type: ignore[misc]
         if not isinstance(operation, torch._ops.OpOverload):
             return operation(*args, **kwargs)
         tensors = self.tensors
-        changed = [(each, each.data_ptr()) for each in self._targets(operation, args, kwargs)]
+        changed = [(each, _address(each)) for each in self._targets(operation, args, kwargs)]
         with torch._C.DisableTorchFunction():
             result = self._call(operation, args, kwargs)
         if tensors.stand_in:
@@ -209,13 +220,13 @@ class _Operations(TorchDispatchMode):  # type: ignore[misc]
         tensors = self.tensors
         for storage, address in changed:
             tensors.session.owners.end_blank(storage)
-            if storage.data_ptr() != address:
+            if _address(storage) != address:
                 tensors.session.owners.drop(storage)
         if name in ALLOCATING and not changed:
             tensors.blank(result)
-        elif name in READING_ONE or (name in MOVING and tensors.storage(result) is None):
+        elif name in READING_ONE or (name in MOVING and tensors.is_on_host(result)):
             tensors.download(args[0])
-        elif name == "copy_" and isinstance(args[1], torch.Tensor) and not changed:
+        elif name == "copy_" and isinstance(args[1], torch.Tensor) and tensors.is_on_host(result):
             tensors.download(args[1])
 
 

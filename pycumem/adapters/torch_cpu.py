@@ -12,10 +12,11 @@ import functools
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 import torch.utils._device
+import torch.utils.checkpoint
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map_only
 
@@ -50,6 +51,14 @@ def in_single_precision(operation: Any, args: Any, kwargs: Any) -> Any:
     return tree_map_only(Tensor, lambda each: each.to(dtype), operation(*wide, **kwargs))
 
 
+def tensors_in(values: Any) -> Iterator[Any]:
+    if isinstance(values, torch.Tensor):
+        yield values
+    elif isinstance(values, list | tuple | dict):
+        for value in values.values() if isinstance(values, dict) else values:
+            yield from tensors_in(value)
+
+
 def plain_storage(tensor: Any) -> Any:
     """None for a sparse or a nested tensor, or a subclass that handles operations itself."""
     if type(tensor).__torch_dispatch__ is not torch._C._disabled_torch_dispatch_impl:
@@ -62,12 +71,19 @@ def plain_storage(tensor: Any) -> Any:
         return None
 
 
+class _Whereabouts(threading.local):
+    destination: bool | None = None  # whether results go to the GPU, if the call has said so
+    is_around_gpu = False  # whether the call's tensors are there, or in a backward pass the last
+
+
 class StandIn(TorchFunctionMode):  # type: ignore[misc]
+    # A tensor that one block has put on the device is there in the next.
+    _storages: ClassVar[weakref.WeakSet[Any]] = weakref.WeakSet()
+    _pinned: ClassVar[weakref.WeakSet[Any]] = weakref.WeakSet()
+
     def __init__(self, session: Session):
         super().__init__()
-        self._storages: weakref.WeakSet[Any] = weakref.WeakSet()
-        self._pinned: weakref.WeakSet[Any] = weakref.WeakSet()
-        self._thread = threading.local()
+        self._thread = _Whereabouts()
         self._handlers: dict[Any, Callable[..., Any]] = {
             Tensor.cuda: self._cuda,
             Tensor.cpu: functools.partial(self._move, is_to_gpu=False),
@@ -81,6 +97,9 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
         }
         torch_cuda.install(session)
         session.patches.wrap(torch.autograd, "_engine_run_backward", self._backward)
+        session.patches.wrap(torch.serialization, "location_tag", self._location)
+        session.patches.wrap(torch.serialization, "default_restore_location", self._restore)
+        session.patches.wrap(torch.utils.checkpoint._CheckpointFrame, "__init__", _checkpoint)
         session.patches.on_undo(self.__enter__()._leave)
 
     def _leave(self) -> None:
@@ -108,30 +127,48 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
             (self._storages.add if is_on_gpu else self._storages.discard)(storage)
         return tensor
 
+    def _location(self, original: Callable[[Any], str], storage: Any) -> str:
+        is_there = self.holds(getattr(storage, "_untyped_storage", storage))
+        return str(GPU) if is_there else original(storage)
+
+    def _restore(self, original: Callable[[Any, str], Any], storage: Any, location: str) -> Any:
+        if not (location.startswith("cuda") and torch_cuda.is_gpu(location)):
+            return original(storage, location)
+        self._storages.add(storage)
+        return storage
+
+    @property
+    def is_sending_to_gpu(self) -> bool:
+        return bool(self._thread.destination)
+
     def follow(self, inputs: list[Any], results: list[Any]) -> None:
-        """An operation's new results are where it was told to put them, or where its inputs are."""
+        """An operation's new results are where it was told to put them, or where its inputs are.
+        One that has neither is a step of something larger."""
+        thread = self._thread
         with torch._C.DisableTorchFunction():
-            destination = vars(self._thread).get("destination")
-            if destination is None:
-                is_in_backward = torch._C._current_graph_task_id() != -1
-                destination = any(map(self._has, inputs)) if inputs else is_in_backward
+            is_on_gpu = any(map(self._has, inputs)) if inputs else thread.is_around_gpu
+            if torch._C._current_graph_task_id() != -1:
+                thread.is_around_gpu = is_on_gpu
+            if thread.destination is not None:
+                is_on_gpu = thread.destination
             old = {id(storage): storage for storage in map(plain_storage, inputs)}
-            for result in results if destination else ():
+            for result in results if is_on_gpu else ():
                 if id(plain_storage(result)) not in old:
                     self._put(result, True)
 
     @contextlib.contextmanager
-    def _sending(self, is_to_gpu: bool | None) -> Iterator[None]:
-        outer, self._thread.destination = vars(self._thread).get("destination"), is_to_gpu
+    def _meanwhile(self, **state: bool | None) -> Iterator[None]:
+        outer = {name: getattr(self._thread, name) for name in state}
+        vars(self._thread).update(state)
         try:
             yield
         finally:
-            self._thread.destination = outer
+            vars(self._thread).update(outer)
 
     @contextlib.contextmanager
     def resumed(self) -> Iterator[None]:
         """A mode is off while it handles a call, and that call may come back to the user's code."""
-        with self, self._sending(None):
+        with self, self._meanwhile(destination=None):
             yield
 
     def _backward(self, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -153,13 +190,15 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
             device = torch.utils._device.CURRENT_DEVICE
         if device is not None and function is not torch._C._nn._parse_to:
             return self._make(function, args, kwargs, device)
-        result = function(*args, **kwargs)
-        is_unseen = function in UNSEEN_BY_DISPATCH and self._has(args[0])
-        return self._put(result, True) if is_unseen else result
+        if function in UNSEEN_BY_DISPATCH and self._has(args[0]):
+            with self._meanwhile(destination=True):
+                return self._put(function(*args, **kwargs), True)
+        with self._meanwhile(is_around_gpu=any(map(self._has, tensors_in((args, kwargs))))):
+            return function(*args, **kwargs)
 
     def _make(self, function: Any, args: Any, kwargs: Any, device: Any) -> Any:
         is_for_gpu = torch_cuda.is_gpu(device)
-        with self._sending(is_for_gpu):
+        with self._meanwhile(destination=is_for_gpu):
             result = function(*args, **{**kwargs, "device": "cpu" if is_for_gpu else device})
         if function in SHARING and self._has(result) != is_for_gpu:
             return self._move(result, is_to_gpu=is_for_gpu)
@@ -168,8 +207,15 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
     def _move(self, tensor: Any, *, is_to_gpu: bool, copy: bool = False, **changes: Any) -> Any:
         __tracebackhide__ = True
         is_moving = self._has(tensor) != is_to_gpu
-        with self._sending(is_to_gpu):
-            return tensor.to(copy=copy or is_moving, **changes)
+        with self._meanwhile(destination=is_to_gpu):
+            moved = tensor.to(copy=copy or is_moving, **changes)
+        if is_moving and moved.grad_fn:
+            moved.grad_fn.register_hook(lambda grads, _: self._move_back(grads[0], is_to_gpu))
+        return moved
+
+    def _move_back(self, grad: Any, was_to_gpu: bool) -> tuple[Any]:
+        with torch._C.DisableTorchFunction():
+            return (None if grad is None else self._move(grad, is_to_gpu=not was_to_gpu),)
 
     def _cuda(
         self, tensor: Any, device: Any = None, non_blocking: bool = False, **more: Any
@@ -202,6 +248,18 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
                 "tensor to host memory first."
             )
         return self._move(tensor, is_to_gpu=False).numpy(force=force)
+
+
+def _checkpoint(original: Callable[..., None], frame: Any, *args: Any, **kwargs: Any) -> None:
+    """It compares its tensors' devices in two passes, of which only one would see the pretence."""
+    original(frame, *args, **kwargs)
+    describe = frame.metadata_fn
+
+    def truthfully(tensor: Any) -> Any:
+        with torch._C.DisableTorchFunction():
+            return describe(tensor)
+
+    frame.metadata_fn = truthfully
 
 
 def _depth() -> int:

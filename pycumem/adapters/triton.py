@@ -31,7 +31,7 @@ from pycumem.adapters import sources, triton_driver
 from pycumem.adapters.entry import Array, CannotCheckError, Code, Dialect, Launch, Signature
 from pycumem.adapters.session import Session
 
-VERSIONS = ("3.6", "3.9")
+VERSIONS = ("3.6", "3.8", "3.9")
 HOME = os.path.dirname(triton.__file__) + os.sep
 WARP, MAX_THREADS = 32, 1024
 OURS = "_pycumem"  # the attribute under which Triton's objects keep what was made for them
@@ -225,7 +225,8 @@ class _Adapter:
 
     def _argument(self, name: str, kind: str, value: Any) -> bytes | Array:
         if kind[0] != "*":
-            return bytes(np.array(value).astype(_dtypes.resolve(SCALARS[kind][0])).tobytes())
+            with np.errstate(all="ignore"):
+                return bytes(np.array(value).astype(_dtypes.resolve(SCALARS[kind][0])).tobytes())
         if value is None or isinstance(value, int):
             return (value or 0).to_bytes(8, "little")
         if isinstance(value, triton.runtime.jit.TensorWrapper):

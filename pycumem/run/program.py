@@ -13,8 +13,10 @@ from pycumem.run.sources import Project, Source
 
 NO_BUILD = Path(__file__).with_name("no-such-folder")
 # It finds this pycumem even if that is not installed, and leaves no trace of that in sys.path.
+# Its name keeps it from passing for the user's code.
 START_SCRIPT = """
 import sys
+__name__ = "pycumem.run"
 sys.path.append(sys.argv.pop(1))
 from pycumem.run import script
 sys.path.pop()

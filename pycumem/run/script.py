@@ -6,12 +6,11 @@ import atexit
 import contextlib
 import dataclasses
 import json
-import multiprocessing.process
 import os
-import runpy
 import sys
 import traceback
-from collections.abc import Callable
+import types
+from pathlib import Path
 from typing import Any
 
 import pycumem as cm
@@ -76,8 +75,10 @@ def _options() -> dict[str, Any]:
 
 def _run(path: str, reporter: Reporter) -> None:
     """As Python would, but for a call that cannot be made here."""
+    module = sys.modules["__main__"] = types.ModuleType("__main__")
+    module.__file__ = path
     try:
-        runpy.run_path(path, run_name="__main__")
+        exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(module))
     except Exception as error:
         frames = error.__traceback__
         while frames and frames.tb_frame.f_code.co_filename != path:
@@ -104,11 +105,5 @@ def main() -> None:
     session = adapters.session()
     reporter.send("device", text=device.name)
     device.findings._listener = lambda findings: reporter.hear(device, findings)
-
-    def start(original: Callable[[Any], None], process: Any) -> None:
-        session.gap(None, "The script started other processes, whose kernels were not checked.")
-        original(process)
-
-    session.patches.wrap(multiprocessing.process.BaseProcess, "start", start)
     atexit.register(reporter.end, block, device, session)  # after its threads and its own handlers
     _run(path, reporter)

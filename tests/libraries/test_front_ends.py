@@ -1,11 +1,13 @@
 """`pytest --cumem` and `%cumem on` with real kernels. Their other tests need no library."""
 
 import json
+import re
+import runpy
 from pathlib import Path
 
 import pytest
 
-from child import run_python
+from child import ROOT, run_python
 from test_docs import NOTEBOOK
 
 KERNELS = Path(__file__).with_name("triton_kernels.py").read_text()
@@ -48,3 +50,15 @@ def test_a_notebook_names_the_cell_of_the_kernel(device_name, tmp_path):
     outputs = json.loads(done.stdout)
     assert "<cell 2>:10" in outputs[4]
     assert outputs[5] == "Checking is off: 1 finding.\n"
+
+
+def test_the_notebook_shows_its_three_bugs_and_their_fixes_are_clean(device_name):
+    pytest.importorskip("nbclient")
+    runs = runpy.run_path(ROOT / "tests/notebooks/notebook_runs.py")
+    runs["execute"](notebook := runs["read"](ROOT / "notebooks/12-triton.ipynb"), device_name)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    text = "\n".join(each.get("text") or each.data["text/plain"] for each in outputs)
+    kinds = re.findall(r"(?m)^([a-z]+-[a-z-]+): ", text)
+    assert list(dict.fromkeys(kinds)) == ["out-of-bounds", "unwritten-copy", "data-race"]
+    assert (kinds.count("out-of-bounds"), kinds.count("unwritten-copy")) == (1, 1)
+    assert text.count("Right result: True") == 3

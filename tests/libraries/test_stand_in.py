@@ -1,10 +1,13 @@
 """device="cuda" in PyTorch. Where both devices are tested, the GPU shows what is right."""
 
 import copy
+import io
+import pickle
 import re
 
 import pytest
 import torch
+from torch.utils.checkpoint import checkpoint
 
 import pycumem as cm
 
@@ -28,6 +31,25 @@ def gradient():
     return layer.weight.grad
 
 
+def gradient_across(leaf, move):
+    move(leaf.requires_grad_()).sum().backward()
+    return leaf.grad
+
+
+def checkpointed():
+    return gradient_across(gpu(), lambda x: checkpoint(torch.sin, x, use_reentrant=False))
+
+
+class Constant(torch.autograd.Function):
+    forward = staticmethod(lambda context, x: x + 1)
+    backward = staticmethod(lambda context, grad: torch.ones(4))
+
+
+def saved(tensor, **options):
+    torch.save(tensor, file := io.BytesIO())
+    return torch.load(io.BytesIO(file.getvalue()), **options)
+
+
 ON_GPU = [
     lambda: torch.tensor([1.0], device="cuda:0"),
     lambda: torch.randn(2, device=torch.device("cuda")),
@@ -49,9 +71,19 @@ ON_GPU = [
     lambda: torch.nn.BatchNorm1d(2).to("cuda").running_mean,
     by_default,
     gradient,
+    checkpointed,
+    lambda: gradient_across(gpu(), torch.Tensor.cpu),
+    lambda: gradient_across(gpu(), lambda x: x.split(2)[0]),
+    lambda: torch.nn.functional.one_hot(gpu().long()),
+    lambda: saved(gpu()),
+    lambda: saved(host(), map_location="cuda"),
+    lambda: pickle.loads(pickle.dumps(gpu())),
 ]
 ON_HOST = [
     host,
+    lambda: gradient_across(host(), torch.Tensor.cuda),
+    lambda: gradient_across(host(), Constant.apply),
+    lambda: saved(gpu(), map_location="cpu"),
     lambda: gpu().cpu(),
     lambda: gpu().to("cpu"),
     lambda: gpu().to(host()),
@@ -75,6 +107,13 @@ def test_moving_copies_and_staying_does_not(checked):
     here.zero_()
     assert there.sum().item() == 4
     assert there.cuda() is there.to("cuda") is there
+
+
+def test_a_tensor_is_still_there_in_the_next_block(device_name):
+    with cm.checking(device_name):
+        tensor = gpu()
+    with cm.checking(device_name):
+        assert tensor.is_cuda
 
 
 def test_numpy_is_refused(checked):

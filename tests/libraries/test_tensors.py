@@ -1,5 +1,8 @@
 """Which of PyTorch's tensors are unwritten, on both devices."""
 
+import concurrent.futures
+import copy
+
 import pytest
 import torch
 
@@ -63,6 +66,11 @@ def test_a_copy_to_the_host_is_checked(checked, step):
     assert found(checked) == [("unwritten-copy", "copy")]
 
 
+def test_a_copy_that_does_not_reach_the_host_is_not(checked):
+    x = torch.empty(8, device="cuda")
+    assert (copy.deepcopy(x).is_cuda, x.to("meta").is_meta, found(checked)) == (True, True, [])
+
+
 def test_what_one_launch_leaves_unwritten_the_next_one_finds(checked):
     x = doubled(ones(), torch.empty(8, device="cuda"), n=6)
     doubled(x[:6], ones())
@@ -83,8 +91,6 @@ def test_a_recycled_block_has_no_past(checked):
 
 
 def test_a_write_that_pytorch_does_not_see_counts(checked):
-    import concurrent.futures
-
     x = torch.empty(8, device="cuda")
     with concurrent.futures.ThreadPoolExecutor() as pool:
         pool.submit(x.fill_, 3).result()

@@ -7,10 +7,10 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from triton.language.extra import libdevice
 
 import pycumem as cm
 from reading import found, gaps
-from triton.language.extra import libdevice
 from triton_kernels import double, doubled, fill_rows, product
 
 
@@ -154,15 +154,16 @@ def test_every_configuration_of_an_autotuner_is_checked(checked):
     assert found(checked) == [("out-of-bounds", "clear")]
 
 
+@pytest.mark.parametrize("holder", [lambda x: x, torch.Tensor.untyped_storage], ids=["own", "all"])
 @pytest.mark.parametrize(("length", "wanted"), [(32, []), (30, [("out-of-bounds", "row")])])
-def test_a_table_of_addresses_leads_to_each_tensors_bounds(checked, length, wanted):
+def test_a_table_of_addresses_leads_to_each_tensors_bounds(checked, holder, length, wanted):
     @triton.jit
     def gather(table, out_ptr):
         row = tl.load(table + tl.program_id(0)).to(tl.pointer_type(tl.float32))
         tl.store(out_ptr + tl.program_id(0), tl.sum(tl.load(row + tl.arange(0, 32))))  # row
 
     rows = [ramp(32), ramp(length)]
-    table = torch.tensor([row.data_ptr() for row in rows], device="cuda")
+    table = torch.tensor([holder(row).data_ptr() for row in rows], device="cuda")
     gather[(2,)](table, out := torch.empty(2, device="cuda"))
     assert (found(checked), out[0].item()) == (wanted, 496)
 

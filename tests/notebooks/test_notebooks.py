@@ -63,6 +63,8 @@ def edited(source, replacements):
 @every_notebook
 def test_notebook(path, device_name):
     """One kernel does it all, because starting one costs more than the cells do."""
+    if path.stem == "12-triton":
+        pytest.skip("tests/libraries runs it")
     notebook = read(path)
     original = code_cells(notebook)
     lesson = [cell for cell in original if cell not in tagged(notebook, "check")]

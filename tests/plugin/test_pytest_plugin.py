@@ -247,3 +247,16 @@ def test_with_the_option_a_finding_at_import_fails_the_collection(run):
     result = run("from pycumem import adapters\noverrun(adapters.session().device)", "--cumem")
     result.assert_outcomes(errors=1)
     result.stdout.fnmatch_lines(["out-of-bounds: *"])
+
+
+def test_findings_that_fail_no_test_are_still_shown(run, pytester):
+    pytester.makeconftest("""
+def pytest_sessionfinish():
+    from pycumem import adapters
+    import test_user
+    test_user.overrun(adapters.session().device)
+""")
+    result = run("def test_it(cumem_device):\n overrun(cumem_device)\n pytest.skip()", "--cumem")
+    assert result.ret == pytest.ExitCode.TESTS_FAILED
+    titles = ["*findings: test_user.py::test_it*", "*findings: outside the tests*"]
+    result.stdout.fnmatch_lines([titles[0], "out-of-bounds: *", titles[1], "out-of-bounds: *"])

@@ -24,6 +24,25 @@ def test_it_runs_as_python_would_run_it(run, script, tmp_path):
     assert "exited with status 3 after 0 launches" in done.report
 
 
+def test_it_stays_the_main_module_until_the_end(run, script):
+    text = "import atexit, pickle\nclass Mine: pass\n"
+    done = run(script(text + "atexit.register(lambda: print(pickle.loads(pickle.dumps(Mine))))"))
+    assert done.stdout == "<class '__main__.Mine'>\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "gaps"),
+    [
+        ("import multiprocessing\nmultiprocessing.Process(target=int).start()", 1),
+        ("import subprocess, sys\nsubprocess.run([sys.executable, '-c', ''])", 1),
+        ("import subprocess\nsubprocess.run('true')", 0),
+    ],
+    ids=["multiprocessing", "python", "other"],
+)
+def test_another_python_is_a_gap(run, script, text, gaps):
+    assert len(run(script(text)).gaps) == gaps
+
+
 def test_an_exception_has_only_the_scripts_frames(run, script):
     done = run(script("def fail():\n    raise KeyError('mine')\nfail()"))
     assert (done.report.count('File "'), "KeyError: 'mine'" in done.report) == (2, True)

@@ -1,0 +1,29 @@
+"""Checking does not follow a program into other Pythons, so starting one is a gap."""
+
+from __future__ import annotations
+
+import multiprocessing.process
+import re
+import subprocess
+from collections.abc import Callable
+from typing import Any
+
+from pycumem import _calls
+from pycumem.adapters.session import Session
+
+GAP = "Other Python processes were started, and any kernels of theirs were not checked."
+
+
+def install(session: Session) -> None:
+    def start(original: Callable[[Any], None], process: Any) -> None:
+        session.gap(None, GAP)
+        original(process)
+
+    def spawn(original: Callable[..., None], process: Any, *args: Any, **kwargs: Any) -> None:
+        original(process, *args, **kwargs)
+        is_python = re.match(r"[^,]*\bpython[\d.]*\b(?!/)", str(process.args))
+        if is_python and _calls.calling_package(besides="subprocess") not in _calls.LIBRARIES:
+            session.gap(None, GAP)
+
+    session.patches.wrap(multiprocessing.process.BaseProcess, "start", start)
+    session.patches.wrap(subprocess.Popen, "__init__", spawn)
