@@ -5,6 +5,7 @@ that cell prints or warns, where `...` stands for anything. Blocks that define t
 """
 
 import doctest
+import importlib.util
 import json
 import re
 
@@ -41,6 +42,8 @@ def examples(page):
 )
 def test_examples(page, device_name, tmp_path):
     cells, promised = zip(*examples(page), strict=True)
+    if "import triton" in cells[0] and not importlib.util.find_spec("triton"):
+        pytest.skip("tests/libraries runs it")
     if any("def test_" in cell for cell in cells):
         (tests := tmp_path / "test_page.py").write_text("\n".join(cells))
         plugin = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "pycumem.pytest_plugin"}

@@ -52,7 +52,7 @@ def test_a_finding_has_the_parameter_and_the_line_in_the_python_file(on_cuda, ba
 
 
 def test_a_modules_variables_are_cupys_own(on_cuda):
-    module = cp.RawModule(code=SOURCE)
+    module = cp.RawModule(code=SOURCE + "// CuPy shares a module among all with its text.")
     cp.ndarray(1, cp.float32, module.get_global("factor")).fill(10)
     launches = cp.ndarray(1, cp.int32, module.get_global("launches"))
     for count in (1, 2):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import test_docs
 from child import ROOT, run_python
-from test_docs import NOTEBOOK
 
 KERNELS = Path(__file__).with_name("triton_kernels.py").read_text()
 TESTS = """
@@ -44,7 +44,7 @@ def test_a_notebook_names_the_cell_of_the_kernel(device_name, tmp_path):
     overrun = 'doubled(torch.ones(8, device="cuda"), torch.ones(9, device="cuda"), n=9);'
     cells = ["%load_ext pycumem", KERNELS, "%cumem on", "import torch", overrun, "%cumem off"]
     variables = {"PYCUMEM_DEVICE": device_name, "IPYTHONDIR": str(tmp_path)}
-    printing = NOTEBOOK.replace("capture_output()", "capture_output(display=False)")
+    printing = test_docs.NOTEBOOK.replace("capture_output()", "capture_output(display=False)")
     done = run_python("-c", printing, json.dumps(cells), **variables)
     assert done.returncode == 0, done.stderr
     outputs = json.loads(done.stdout)
@@ -62,3 +62,7 @@ def test_the_notebook_shows_its_three_bugs_and_their_fixes_are_clean(device_name
     assert list(dict.fromkeys(kinds)) == ["out-of-bounds", "unwritten-copy", "data-race"]
     assert (kinds.count("out-of-bounds"), kinds.count("unwritten-copy")) == (1, 1)
     assert text.count("Right result: True") == 3
+
+
+def test_the_manuals_example(device_name, tmp_path):
+    test_docs.test_examples(ROOT / "docs/python-kernels.md", device_name, tmp_path)
