@@ -156,7 +156,8 @@ PyObject *launch_as_guest(LaunchObject *self, PyObject *args) {
     request.shape.is_cooperative = is_cooperative;
     request.is_plain = is_plain;
     Call call;
-    bool ran = ((arrays && request.arguments) || PyErr_NoMemory()) && pack(&request, values) &&
+    if (!arrays || !request.arguments) PyErr_NoMemory();
+    bool ran = arrays && request.arguments && pack(&request, values) &&
                read_arrays(device, given, request.entry, arrays) &&
                read_site(device, site, &request.site) &&
                CALL(&call, device, guest_launch(call.core, &request, &call.error));

@@ -42,7 +42,7 @@ class Patches:
         A copy that `from ... import` has made meanwhile goes on to do whatever the owner's does.
         """
         original = getattr(owner, name)
-        is_undone = []
+        is_undone: list[bool] = []
 
         @functools.wraps(original)
         def patched(*args: Any, **kwargs: Any) -> Any:
