@@ -55,8 +55,8 @@ def _ordinal() -> int:
 
 
 def _is_numbas(function: Any) -> bool:
-    """Those of its ufuncs are made from text, and have no module or file."""
-    return not function.__module__ or not numba_code.is_users(function.__code__.co_filename)
+    """The kernel around a user's ufunc is made from text, and so counts as the user's."""
+    return not numba_code.is_users(function.__code__.co_filename)
 
 
 class _Adapter:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import threading
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -46,11 +47,19 @@ class Compiler:
         return bool(vars(self._thread).get("is_compiling"))
 
     def _is_diverted(self, function: Any) -> bool:
-        """One that was given its signatures is not compiled again, and gets no lines."""
-        return self._is_compiling and function._can_compile
+        return self._is_compiling and bool(
+            function._can_compile or vars(function)["targetoptions"].get("device")
+        )
 
     def _overloads(self, function: Any) -> Any:
-        return vars(function).setdefault(OURS, {}) if self._is_diverted(function) else None
+        """Numba would not compile a function again that was given its signatures."""
+        if not self._is_diverted(function):
+            return None
+        if OURS not in vars(function):
+            vars(function)[OURS] = {}
+            for own in () if function._can_compile else vars(function)["overloads"].values():
+                function.compile_device(own.signature.args, own.signature.return_type)
+        return vars(function)[OURS]
 
     def _options(self, function: Any) -> Any:
         own = vars(function)["targetoptions"]
@@ -79,10 +88,13 @@ class Compiler:
         if OURS not in vars(own):
             options = {**function.targetoptions, "lineinfo": not own.debug}
             options["link"] = [*(options.get("link") or ())]
-            with global_compiler_lock:
+            # Numba's own compilation has given the warnings that are the user's concern.
+            with global_compiler_lock, warnings.catch_warnings(action="ignore"):
                 self._thread.is_compiling = True
                 try:
                     ours = dispatcher._Kernel(function.py_func, own.argument_types, **options)
+                except Exception as error:
+                    raise _cannot_compile(error) from error
                 finally:
                     self._thread.is_compiling = False
             setattr(own, OURS, ours)
@@ -103,6 +115,11 @@ class Compiler:
         return code
 
 
+def _cannot_compile(error: Exception) -> CannotCheckError:
+    cause = str(error).strip().partition("\n")[0]
+    return CannotCheckError(f"Numba cannot compile it with its lines, for our target ({cause})")
+
+
 def _ptx(kernel: Any, capability: tuple[int, int]) -> str:
     """One module, with any files that Numba would link to it."""
     library = kernel.library
@@ -115,8 +132,7 @@ def _ptx(kernel: Any, capability: tuple[int, int]) -> str:
     try:
         library._link_all(linker, capability)
     except Exception as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise CannotCheckError(f"Numba cannot compile it for our target ({cause})") from error
+        raise _cannot_compile(error) from error
     if any(each.code_type != "ptx" for each in linker._object_codes):
         raise CannotCheckError("it is linked with code that has no PTX")
     texts = [os.fsdecode(each.code).rstrip("\0") for each in linker._object_codes]

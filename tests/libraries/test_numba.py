@@ -1,5 +1,6 @@
 """numba-cuda's kernels and arrays, on both devices."""
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -135,6 +136,29 @@ def test_a_debug_kernel_raises_its_exception(checked):
 
     with pytest.raises(ValueError, match=r"tid=\[0, 0, 0\].*zero"):
         insist[1, 1](ramp(1))
+
+
+def test_the_users_function_inside_a_ufunc_is_checked(checked):
+    @numba.guvectorize(["void(float32[:], float32[:])"], "(n)->(n)", target="cuda")
+    def shifted(row, out):
+        for i in range(row.size):
+            out[i] = row[i + 1]  # shift
+
+    @numba.vectorize(["float32(float32)"], target="cuda")
+    def twice(x):
+        return 2 * x
+
+    assert shifted(twice(np.ones((1, 4), np.float32)))[0, :3].tolist() == [2, 2, 2]
+    assert (found(checked), gaps(checked)) == ([("out-of-bounds", "shift")], [])
+
+
+def test_a_kernel_that_numba_cannot_compile_with_lines_runs_and_is_a_gap(on_cuda):
+    @cuda.jit
+    def count(out, tuples):
+        out[0] = len(tuples)
+
+    count[1, 1](out := np.zeros(1), ((), ()))
+    assert (out[0], [gap.split(":")[0] for gap in gaps(on_cuda)]) == (2, ["count ran unchecked"])
 
 
 def test_with_no_gpu_the_rest_is_refused_by_name(on_cpu):
