@@ -18,7 +18,7 @@ import numpy as np
 from cupy.cuda import compiler
 from cupy_backends.cuda.api import runtime
 
-from pycumem import _calls, _targets
+from pycumem import _calls, _core, _targets
 from pycumem.adapters import cpu_model, entry, sources
 from pycumem.adapters.entry import Array, CannotCheckError, Code, Dialect, Launch
 from pycumem.adapters.session import Session
@@ -28,6 +28,9 @@ VERSIONS = ("14.2",)
 COMPILED_NAME = "pycumem_raw_kernel.cu"
 # What CuPy adds to the user's options, at a later step than the one that is called here.
 NVRTC_OPTIONS = ("-ftz=true", "--device-as-default-execution-space")
+
+# With our symbol for each of CuPy's templates: one that names thrust::complex holds the target.
+Build = tuple[Code, dict[str, str]]
 
 
 def install(session: Session) -> None:
@@ -115,9 +118,10 @@ class _Function(cupy.cuda.Function):  # type: ignore[misc]
                 raise CannotCheckError("it is launched cooperatively")
             if not isinstance(grid, tuple) or not isinstance(block, tuple):
                 raise CannotCheckError("its grid or its block is no tuple")
+            code, symbols = self._adapter.build(self._raw, self._own.module)
             return Launch(
-                self._adapter.code(self._raw, self._own.module),
-                self._raw.name,
+                code,
+                symbols.get(self._raw.name, self._raw.name),
                 [max(1, extent) for extent in grid[:3]],
                 [max(1, extent) for extent in block[:3]],
                 options.get("shared_mem", 0),
@@ -126,7 +130,8 @@ class _Function(cupy.cuda.Function):  # type: ignore[misc]
             )
 
         ordinal = cupy.cuda.runtime.getDevice()
-        self._adapter.session.launch(self._raw.name, translate, natively, stream.ptr, ordinal)
+        name = _core.kernel_name(self._raw.name)
+        self._adapter.session.launch(name, translate, natively, stream.ptr, ordinal)
 
 
 def _argument(value: Any) -> bytes | Array:
@@ -145,7 +150,7 @@ def _argument(value: Any) -> bytes | Array:
 class _Adapter:
     def __init__(self, session: Session):
         self.session = session
-        self._codes: dict[int, tuple[Any, Code | str]] = {}  # by CuPy's module, which each keeps
+        self._builds: dict[int, tuple[Any, Build | str]] = {}  # by CuPy's module, which each keeps
 
     def allocate(self, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         array = original(*args, **kwargs)
@@ -166,18 +171,18 @@ class _Adapter:
             self.session.owners.expose(owner, view, _array(owner))
         return _memory_of(array)
 
-    def code(self, raw: Any, module: Any) -> Code:
-        if id(module) not in self._codes:
+    def build(self, raw: Any, module: Any) -> Build:
+        if id(module) not in self._builds:
             try:
-                made: Code | str = self._compile(raw.__getstate__(), module)
+                made: Build | str = self._compile(raw.__getstate__(), module)
             except CannotCheckError as refusal:
                 made = str(refusal)
-            self._codes[id(module)] = module, made
-        if isinstance(made := self._codes[id(module)][1], str):
+            self._builds[id(module)] = module, made
+        if isinstance(made := self._builds[id(module)][1], str):
             raise CannotCheckError(made)
         return made
 
-    def _compile(self, state: dict[str, Any], module: Any) -> Code:
+    def _compile(self, state: dict[str, Any], module: Any) -> Build:
         def locate(name: str) -> int:
             try:
                 return int(module.get_global_var(name))
@@ -188,20 +193,23 @@ class _Adapter:
             data = Path(state["file_path"]).read_bytes()
             if b"\0" in data.rstrip(b"\0"):
                 raise CannotCheckError("its module was loaded from machine code")
-            return Code(os.fsdecode(data.rstrip(b"\0")), Dialect.CUDA, locate=locate)
+            return Code(os.fsdecode(data.rstrip(b"\0")), Dialect.CUDA, locate=locate), {}
         if state["translate_cucomplex"]:
             raise CannotCheckError("it needs translate_cucomplex")
         major, minor = self.session.capability
         try:
-            ptx = _to_ptx(state, f"{major}{minor}")
+            ptx, lowered = _to_ptx(state, f"{major}{minor}")
         except compiler.CompileException:
             raise CannotCheckError(f"it does not compile for sm_{major}{minor}") from None
         literal = sources.Literal(state["code"], f"<source of {state['name']}>")
         ptx, texts = literal.place(ptx, lambda path: path.endswith(COMPILED_NAME))
-        return Code(ptx, Dialect.CUDA, texts, locate=locate)
+        symbols = {module.mapping[expression]: ours for expression, ours in lowered.items()}
+        return Code(ptx, Dialect.CUDA, texts, locate=locate), symbols
 
 
-def _to_ptx(state: dict[str, Any], architecture: str) -> str:
+def _to_ptx(state: dict[str, Any], architecture: str) -> tuple[str, dict[str, str]]:
+    """And the symbol of each name expression."""
+    symbols = None
     _, options = _targets.split(cupy._core.core.assemble_cupy_compiler_options(state["options"]))
     options.append("-lineinfo")
     if state["backend"] == "nvcc":
@@ -212,5 +220,5 @@ def _to_ptx(state: dict[str, Any], architecture: str) -> str:
     else:
         names = state["name_expressions"]
         program = compiler._NVRTCProgram(state["code"], COMPILED_NAME, name_expressions=names)
-        ptx, _ = program.compile((*options, *NVRTC_OPTIONS, f"-arch=compute_{architecture}"))
-    return os.fsdecode(ptx).rstrip("\0")
+        ptx, symbols = program.compile((*options, *NVRTC_OPTIONS, f"-arch=compute_{architecture}"))
+    return os.fsdecode(ptx).rstrip("\0"), symbols or {}

@@ -186,7 +186,7 @@ class _Extension:
         if request.binary not in self._codes:
             self._codes[request.binary] = self._code(request.binary)
         code, symbol = self._codes[request.binary], request.name.decode()
-        sizes = session.module(code)[symbol]._parameter_sizes
+        sizes = session.kernel(code, symbol)._parameter_sizes
         values = [ctypes.string_at(request.arguments[i], size) for i, size in enumerate(sizes)]
         in_reach = session.tensors.in_reach
         others = [*(in_reach.exposed() if in_reach else ()), *session.owners.exposed()]

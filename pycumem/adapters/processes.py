@@ -12,6 +12,7 @@ from pycumem import _calls
 from pycumem.adapters.session import Session
 
 GAP = "Other Python processes were started, and any kernels of theirs were not checked."
+NOT_THE_USER = {*_calls.LIBRARIES, "execnet"}  # pytest-xdist's workers check for themselves
 
 
 def install(session: Session) -> None:
@@ -22,7 +23,7 @@ def install(session: Session) -> None:
     def spawn(original: Callable[..., None], process: Any, *args: Any, **kwargs: Any) -> None:
         original(process, *args, **kwargs)
         is_python = re.match(r"[^,]*\bpython[\d.]*\b(?!/)", str(process.args))
-        if is_python and _calls.calling_package(besides="subprocess") not in _calls.LIBRARIES:
+        if is_python and _calls.calling_package(besides="subprocess") not in NOT_THE_USER:
             session.gap(None, GAP)
 
     session.patches.wrap(multiprocessing.process.BaseProcess, "start", start)

@@ -205,18 +205,24 @@ class Session:
             raise CannotCheckError(module)
         return module
 
+    def kernel(self, code: Code, symbol: str) -> Any:
+        try:
+            return self.module(code)[symbol]
+        except KeyError:
+            raise CannotCheckError("it is missing from its module, as built for checking") from None
+
     def _run(self, launch: Launch, stream: int, is_plain: bool) -> _core.Module:
         __tracebackhide__ = True
-        module = self.module(launch.code)
+        kernel = self.kernel(launch.code, launch.symbol)
         given = [(each, n) for n, each in enumerate(launch.arguments, 1) if isinstance(each, Array)]
         values = (
             each.pointer.to_bytes(8, "little") if isinstance(each, Array) else each
             for each in launch.arguments
         )
-        shaped = module[launch.symbol][tuple(launch.grid), tuple(launch.block), launch.shared_bytes]
+        shaped = kernel[tuple(launch.grid), tuple(launch.block), launch.shared_bytes]
         arrays = (*given, *((other, 0) for other in launch.others))
         shaped._as_guest(tuple(values), arrays, stream, here(), launch.is_cooperative, is_plain)
-        return module
+        return self.module(launch.code)
 
 
 def _reason(error: Error) -> str:

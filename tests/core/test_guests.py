@@ -135,11 +135,14 @@ def test_a_blank_ends_when_the_library_may_have_written_it(library, cause):
     assert library.found() == []
 
 
-def test_what_cannot_be_checked_is_left_to_a_gpu_and_refused_without_one(library):
-    code = entry.Code(library.code.ptx.replace("ret;", "frobnicate; ret;"), entry.Dialect.CUDA)
+@pytest.mark.parametrize(
+    ("old", "new", "cause"), [("ret;", "frob; ret;", "frob"), ("entry add", "entry sub", "missing")]
+)
+def test_what_cannot_be_checked_is_left_to_a_gpu_or_refused(library, old, new, cause):
+    code = entry.Code(library.code.ptx.replace(old, new), entry.Dialect.CUDA)
     arguments = "add", 1, library.ramp(1), library.ramp(1)
     if library.device.kind == "cpu":
-        with pytest.raises(cm.UnsupportedError, match=r"add cannot run without a GPU.*frobnicate"):
+        with pytest.raises(cm.UnsupportedError, match=f"add cannot run without a GPU.*{cause}"):
             library.launch(*arguments, code=code)
         return
     library.launch(*arguments, code=code)

@@ -68,6 +68,13 @@ def test_a_template_with_dynamic_shared_memory(on_cuda):
     assert (out.tolist(), found(on_cuda)) == ([1.5] * 8, [("out-of-bounds", "tile")])
 
 
+def test_a_template_whose_symbol_depends_on_the_target(on_cuda):
+    source = "#include <cupy/complex.cuh>\ntemplate <class T> __global__ void one(T *x) { *x = 1; }"
+    module = cp.RawModule(code=source, name_expressions=[name := "one<complex<double>>"])
+    module.get_function(name)((1,), (1,), (out := cp.empty(1, complex),))
+    assert (out.tolist(), found(on_cuda), gaps(on_cuda)) == ([1], [], [])
+
+
 def test_pointers_in_a_struct_have_their_arrays_bounds(on_cuda):
     arrays = [ramp(8), ramp(7), cp.empty(2, cp.float32)]
     job = np.array([tuple(each.data.ptr for each in arrays)], "u8, u8, u8")
