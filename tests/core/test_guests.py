@@ -33,7 +33,7 @@ class Library:
         )
 
     def ramp(self, count):
-        return self.memory.array(range(count), INT)
+        return self.memory.array(np.arange(count), INT)
 
     def empty(self, count):
         buffer, owner = self.ramp(count), Owner()
@@ -132,6 +132,18 @@ def test_a_blank_ends_when_the_library_may_have_written_it(library, cause):
         del owner
     library.launch("add", 8, x, library.ramp(8))
     library.download(view(x))
+    assert library.found() == []
+
+
+@pytest.mark.parametrize("is_begun", [False, True], ids=["blank", "partial"])
+def test_one_changed_element_is_noticed_in_a_blank_that_a_gpu_scans_itself(library, is_begun):
+    x, _owner = library.empty(1 << 20)
+    if is_begun:
+        library.launch("add", 2, library.ramp(2), x)
+    library.launch("add", 4, x, library.ramp(4))
+    assert library.found() == [("uninitialized-read", 3)]
+    x[-1:].fill(0)
+    library.launch("add", 4, x, library.ramp(4))
     assert library.found() == []
 
 
