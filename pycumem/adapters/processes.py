@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import multiprocessing.process
+import os
 import re
 import subprocess
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from pycumem import _calls
 from pycumem.adapters.session import Session
 
 GAP = "Other Python processes were started, and any kernels of theirs were not checked."
+PYTHON = re.compile(r"\bpython[\d.]*(\s|$)")  # as a program, or in a line for the shell
 NOT_THE_USER = {*_calls.LIBRARIES, "execnet"}  # pytest-xdist's workers check for themselves
 
 
@@ -22,7 +24,11 @@ def install(session: Session) -> None:
 
     def spawn(original: Callable[..., None], process: Any, *args: Any, **kwargs: Any) -> None:
         original(process, *args, **kwargs)
-        is_python = re.match(r"[^,]*\bpython[\d.]*\b(?!/)", str(process.args))
+        command = process.args
+        first = (
+            command if isinstance(command, str | bytes | os.PathLike) else next(iter(command), "")
+        )
+        is_python = PYTHON.search(os.fsdecode(first))
         if is_python and _calls.calling_package(besides="subprocess") not in NOT_THE_USER:
             session.gap(None, GAP)
 

@@ -35,7 +35,7 @@ def test_it_stays_the_main_module_until_the_end(run, script):
     [
         ("import multiprocessing\nmultiprocessing.Process(target=int).start()", 1),
         ("import subprocess, sys\nsubprocess.run([sys.executable, '-c', ''])", 1),
-        ("import subprocess\nsubprocess.run('true')", 0),
+        ("import subprocess\nsubprocess.run(['lib/python3.12/tool'], executable='true')", 0),
     ],
     ids=["multiprocessing", "python", "other"],
 )
