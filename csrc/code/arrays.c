@@ -17,7 +17,6 @@ static ArrayType array_type(const SizedType *element, const size_t *extents, siz
     return array;
 }
 
-/* spelling := type "*" | type "*"+ "*" | type "(*)" extents */
 SourceSlice arrays_field_at(const Entry *entry, const Parameter *parameter, size_t offset) {
     SourceQuery query = constant_query(entry);
     SourceCursor cursor = {parameter->type.spelling, 1};
@@ -29,6 +28,7 @@ SourceSlice arrays_field_at(const Entry *entry, const Parameter *parameter, size
     return (SourceSlice){0};
 }
 
+/* spelling := type "*" | type "*"+ "*" | type "(*)" extents */
 ArrayType arrays_of_parameter(const Entry *entry, const Parameter *parameter) {
     SourceQuery query = constant_query(entry);
     SourceCursor cursor = {parameter->type.spelling, 1};

@@ -184,8 +184,9 @@ class _Operations(TorchDispatchMode):  # type: ignore[misc]
             tensors.stand_in.follow([*tensors_in((args, kwargs))], [*tensors_in(result)])
         if operation.namespace == "aten":
             self._note(operation._opname, args, result, changed)
-        for tensor in tensors_in(result) if tensors.in_reach else ():
-            tensors.expose(tensor, tensors.in_reach or Owners())
+        if in_reach := tensors.in_reach:
+            for tensor in tensors_in(result):
+                tensors.expose(tensor, in_reach)
         return result
 
     def _targets(self, operation: Any, args: Any, kwargs: Any) -> Iterator[Any]:

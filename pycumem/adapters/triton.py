@@ -28,12 +28,12 @@ from triton.runtime.jit import JITFunction
 
 from pycumem import _dtypes
 from pycumem.adapters import sources, triton_driver
+from pycumem.adapters.cpu_model import BLOCK_THREADS, WARP
 from pycumem.adapters.entry import Array, CannotCheckError, Code, Dialect, Launch, Signature
 from pycumem.adapters.session import Session
 
 VERSIONS = ("3.6", "3.8", "3.9")
 HOME = os.path.dirname(triton.__file__) + os.sep
-WARP, MAX_THREADS = 32, 1024
 OURS = "_pycumem"  # the attribute under which Triton's objects keep what was made for them
 
 # The NumPy type and the C type of each of Triton's. Any other takes one byte.
@@ -165,8 +165,8 @@ class _Adapter:
         room = self.session.sizes.shared_bytes
         if kernel.metadata.shared > room:
             raise OutOfResources(kernel.metadata.shared, room, "shared memory")
-        if WARP * kernel.metadata.num_warps > MAX_THREADS:
-            raise OutOfResources(WARP * kernel.metadata.num_warps, MAX_THREADS, "threads")
+        if WARP * kernel.metadata.num_warps > BLOCK_THREADS:
+            raise OutOfResources(WARP * kernel.metadata.num_warps, BLOCK_THREADS, "threads")
 
     def _launcher(self, native: Callable[[Any], Any]) -> Callable[[Any], Any]:
         def launcher(kernel: Any) -> Any:
