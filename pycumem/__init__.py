@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     )
     from pycumem.findings import Finding
     from pycumem.isolation import isolated
+    from pycumem.profile import Profile
+    from pycumem.recording import Recording
     from pycumem.timing import Timing
     from pycumem.trace import Trace
 
@@ -37,6 +39,8 @@ __all__ = [
     "Kernel",
     "Launch",
     "Module",
+    "Profile",
+    "Recording",
     "TimeLimitError",
     "Timing",
     "Trace",
@@ -47,7 +51,10 @@ __all__ = [
 ]
 
 # Names load on first use, because pytest imports this package in every run for the plugin's sake.
-_HOMES = ("errors", "findings", "timing", "_core", "isolation", "trace", "adapters")
+_HOMES = (
+    "errors", "findings", "timing", "_core", "isolation", "trace", "profile", "recording",
+    "adapters",
+)  # fmt: skip
 
 if not TYPE_CHECKING:
 

@@ -1,5 +1,8 @@
 """Wording that the pictures share with reports that must start without NumPy."""
 
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith(("s", "ch")) else "s")
@@ -13,3 +16,47 @@ def printable(text: object, spared: str = "\n") -> str:
 def for_terminal(text: object) -> str:
     """A user's name or source line must not move the cursor, or change the colours or the title."""
     return printable(text, "\n\t")
+
+
+def dimensions(triple: Any) -> str:
+    """(4, 1, 1) is "4" and (4, 2, 1) is "(4, 2)"."""
+    return _trimmed(triple, 1)
+
+
+def position(triple: Any) -> str:
+    """(4, 0, 0) is "4" and (4, 2, 0) is "(4, 2)"."""
+    return _trimmed(triple, 0)
+
+
+def _trimmed(triple: Any, default: int) -> str:
+    parts = [int(part) for part in triple]
+    while len(parts) > 1 and parts[-1] == default:
+        parts.pop()
+    return str(parts[0] if len(parts) == 1 else tuple(parts))
+
+
+def brackets(index: Iterable[int]) -> str:
+    return "".join(f"[{part}]" for part in index)
+
+
+def launch_name(kernel: str, grid: Sequence[int], block: Sequence[int]) -> str:
+    return f"{kernel}<<<{dimensions(grid)}, {dimensions(block)}>>>"
+
+
+def share(part: float, whole: float) -> str:
+    """A percentage that is 0 or 100 only if that is exact."""
+    percent = round(100 * part / whole) if whole else 0
+    return "<1%" if part and not percent else ">99%" if part < whole and percent == 100 else f"{percent}%"
+
+
+def table(rows: Sequence[Sequence[str]], numbers: Collection[int] = ()) -> list[str]:
+    """Lines of text. The columns whose places are in `numbers` are set to the right."""
+    cells = [[printable(cell, "") for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join(
+            cell.rjust(widths[place]) if place in numbers else cell.ljust(widths[place])
+            for place, cell in enumerate(row)
+        ).rstrip()
+        for row in cells
+    ]

@@ -12,39 +12,48 @@ enum { TYPE_COST = 8 }; /* each level of types takes much stack */
     "__shared__ __device__ __constant__ __managed__"
 #define ALIGNERS "__align__ alignas"
 
-const SizedType sizes_pointer = {.size = 8, .alignment = 8};
+const SizedType sizes_pointer = {.size = 8, .alignment = 8, .dtype = "uint64"};
+static const SizedType plain_int = {.size = 4, .alignment = 4, .dtype = "int32"};
 
-static SizedType plain_type(size_t size) {
-    return (SizedType){.size = size, .alignment = size};
-}
-
-static size_t scalar_size(SourceSlice name) {
+static SizedType scalar_type(SourceSlice name) {
     static const struct {
         size_t size;
-        const char *names;
+        const char *dtype, *names;
     } scalars[] = {
-        {1, "bool char uchar int8_t uint8_t __nv_fp8_e4m3 __nv_fp8_e5m2"},
-        {2, "short ushort int16_t uint16_t half __half nv_bfloat16 __nv_bfloat16"},
-        {4, "int uint float int32_t uint32_t half2 __half2 nv_bfloat162 __nv_bfloat162"},
-        {8, "long ulong longlong ulonglong double int64_t uint64_t size_t ptrdiff_t intptr_t "
-            "uintptr_t cuComplex cuFloatComplex"},
-        {16, "__int128 cuDoubleComplex"},
+        {1, "bool", "bool"},
+        {1, "int8", "char int8_t"},
+        {1, "uint8", "uchar uint8_t __nv_fp8_e4m3 __nv_fp8_e5m2"},
+        {2, "int16", "short int16_t"},
+        {2, "uint16", "ushort uint16_t"},
+        {2, "float16", "half __half"},
+        {2, "bfloat16", "nv_bfloat16 __nv_bfloat16"},
+        {4, "int32", "int int32_t"},
+        {4, "uint32", "uint uint32_t"},
+        {4, "float32", "float"},
+        {4, NULL, "half2 __half2 nv_bfloat162 __nv_bfloat162"},
+        {8, "int64", "long longlong int64_t ptrdiff_t intptr_t"},
+        {8, "uint64", "ulong ulonglong uint64_t size_t uintptr_t"},
+        {8, "float64", "double"},
+        {8, "complex64", "cuComplex cuFloatComplex"},
+        {16, "complex128", "cuDoubleComplex"},
+        {16, NULL, "__int128"},
     };
     for (size_t i = 0; i < COUNT_OF(scalars); i++)
-        if (source_is_among(name, scalars[i].names)) return scalars[i].size;
-    return 0;
+        if (source_is_among(name, scalars[i].names))
+            return (SizedType){scalars[i].size, scalars[i].size, .dtype = scalars[i].dtype};
+    return (SizedType){0};
 }
 
 /* "float3" and the like. Those of two or four are aligned as a whole. */
 static SizedType vector_type(SourceSlice name) {
     size_t count = (size_t)(name.start[name.length - 1] - '0');
-    size_t part = scalar_size((SourceSlice){name.start, name.length - 1});
-    if (!part || count < 1 || count > 4) return (SizedType){0};
-    size_t alignment = count == 3 ? part : part * count;
+    SizedType part = scalar_type((SourceSlice){name.start, name.length - 1});
+    if (!part.size || count < 1 || count > 4) return (SizedType){0};
+    size_t alignment = count == 3 ? part.size : part.size * count;
     if (alignment > MAX_VECTOR_ALIGNMENT) alignment = MAX_VECTOR_ALIGNMENT;
-    SizedType type = {part * count, alignment, .field_count = count};
+    SizedType type = {part.size * count, alignment, .field_count = count};
     for (size_t i = 0; i < count; i++)
-        type.fields[i] = (SizedField){{&"xyzw"[i], 1}, i * part, part};
+        type.fields[i] = (SizedField){{&"xyzw"[i], 1}, i * part.size, part.size, part.dtype};
     return type;
 }
 
@@ -102,7 +111,7 @@ static bool add_field(SizedType *type, bool is_union, const SizedType *member,
     if (offset + size > type->size) type->size = offset + size;
     if (alignment > type->alignment) type->alignment = alignment;
     if (!is_union && declarator->name.length && type->field_count < SIZED_MAX_FIELDS)
-        type->fields[type->field_count++] = (SizedField){declarator->name, offset, size};
+        type->fields[type->field_count++] = (SizedField){declarator->name, offset, size, member->dtype};
     return true;
 }
 
@@ -183,7 +192,7 @@ static bool read_definition(SourceQuery *query, SourceSlice keyword, SourceCurso
     }
     if (!source_take(&cursor, "{")) return source_take(&cursor, ":");
     *type = source_is_among(keyword, "enum")
-                ? plain_type(sizeof(int))
+                ? plain_int
                 : read_members(query, &cursor, source_is_among(keyword, "union"), alignment);
     return true;
 }
@@ -211,7 +220,8 @@ static SizedType defined_type(SourceQuery *query, SourceSlice name, bool is_tag)
 
 static SizedType named_type(SourceQuery *query, SourceSlice name, bool is_tag) {
     char text[CONSTANT_REPLACEMENT_BYTES];
-    SizedType type = scalar_size(name) ? plain_type(scalar_size(name)) : vector_type(name);
+    SizedType type = scalar_type(name);
+    if (!type.size) type = vector_type(name);
     if (type.size) return type;
     if (!constant_replace(query, name, text))
         return constant_spend(query, TYPE_COST) ? defined_type(query, name, is_tag) : type;
@@ -221,19 +231,24 @@ static SizedType named_type(SourceQuery *query, SourceSlice name, bool is_tag) {
 }
 
 /* "unsigned long long int" and the like: any word but these three says the size. */
-static size_t read_integer(SourceCursor *cursor) {
-    size_t size = 0;
-    for (;;) {
-        SourceSlice word = source_peek(*cursor);
-        if (!source_take(cursor, "signed unsigned int char short long __int128")) return size;
-        if (!source_is_among(word, "signed unsigned int")) size = scalar_size(word);
-        if (!size) size = sizeof(int);
+static SizedType read_integer(SourceCursor *cursor) {
+    static const char *const unsigned_names[] = {"uint8", "uint16", "uint32", "uint64", NULL};
+    SizedType type = {0};
+    bool is_unsigned = false;
+    for (SourceSlice word = source_peek(*cursor);
+         source_take(cursor, "signed unsigned int char short long __int128");
+         word = source_peek(*cursor)) {
+        is_unsigned |= source_is_among(word, "unsigned");
+        if (!source_is_among(word, "signed unsigned int")) type = scalar_type(word);
+        if (!type.size) type = plain_int;
     }
+    if (is_unsigned) type.dtype = unsigned_names[__builtin_ctzll(type.size)];
+    return type;
 }
 
 /* type := integer | tag? name ("::" name)* arguments? | tag name? "{" members "}" */
 static bool read_bare_type(SourceQuery *query, SourceCursor *cursor, SizedType *type) {
-    *type = plain_type(read_integer(cursor));
+    *type = read_integer(cursor);
     if (type->size) return true;
     SourceSlice tag = source_peek(*cursor), name = {0};
     bool is_tag = source_take(cursor, "struct class union enum");
@@ -250,7 +265,7 @@ static bool read_bare_type(SourceQuery *query, SourceCursor *cursor, SizedType *
     }
     if (is_tag && source_take(cursor, "{")) {
         *type = read_members(query, cursor, source_is_among(tag, "union"), alignment);
-        if (source_is_among(tag, "enum")) *type = plain_type(sizeof(int));
+        if (source_is_among(tag, "enum")) *type = plain_int;
         return true;
     }
     if (!name.length) return false;

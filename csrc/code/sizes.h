@@ -11,11 +11,13 @@ enum { SIZED_MAX_FIELDS = 24 }; /* later ones count, but have no names */
 typedef struct {
     SourceSlice name;
     size_t offset, size;
+    const char *dtype; /* as in SizedType; the field may hold several such numbers */
 } SizedField;
 
 typedef struct {
     size_t size, alignment; /* 0 if unknown */
     size_t asked_alignment; /* by the declaration, for its pointers too: 1 if none, 0 if unknown */
+    const char *dtype;      /* of a number, as NumPy names it; else NULL */
     bool is_struct;
     SizedField fields[SIZED_MAX_FIELDS];
     size_t field_count;

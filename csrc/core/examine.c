@@ -73,26 +73,21 @@ static void report_sampling(const Kernel *kernel, const char *extent, const char
     report_gap(kernel, extent, words);
 }
 
-/* An error that is the replay's own leaves a gap. Others end the launch. */
-static bool excuse_failure(const Kernel *kernel, const Error *error) {
+static void report_failure(const Kernel *kernel, const Error *error) {
     ExaminedKernel *examined = kernel->examined;
-    if (error->kind == ERROR_HOST_MEMORY || error->kind == ERROR_INTERRUPTED || error->sticky)
-        return false;
-    if (error->kind == ERROR_TIME_LIMIT) {
-        report_gap(kernel, "examined only in part", "its replay ran past the timeout.");
-        return true;
-    }
+    if (error->kind == ERROR_TIME_LIMIT)
+        return report_gap(kernel, "examined only in part", "its replay ran past the timeout.");
     char reason[sizeof error->message + 100];
     snprintf(reason, sizeof reason, "it cannot be replayed, since %.*s.",
              (int)strcspn(error->message, "\n"), error->message);
     report_gap(kernel, "not examined", reason);
     examined->cannot_be_replayed = error->kind == ERROR_UNSUPPORTED || error->kind == ERROR_COMPILE;
-    return true;
 }
 
-/* False if the launch must not run. After a skipped access a deadlock may be the replay's own. */
+/* False if the launch must not run. */
 static bool account_for_end(const Kernel *kernel, ReplayOutcome outcome, const Error *error) {
     const char *in_part = "examined only in part";
+    if (!replay_allows_launch(outcome, error)) return false;
     switch (outcome.end) {
     case REPLAY_WHOLE: break;
     case REPLAY_OVER_BUDGET:
@@ -102,13 +97,10 @@ static bool account_for_end(const Kernel *kernel, ReplayOutcome outcome, const E
         report_gap(kernel, in_part, "a launch filled the detector's tables.");
         break;
     case REPLAY_DEADLOCKED:
-        if (!outcome.has_skipped) return false;
-        report_gap(kernel, in_part, "its replay could not go on after a fault.");
-        break;
     case REPLAY_FAULTED:
         report_gap(kernel, in_part, "its replay could not go on after a fault.");
         break;
-    case REPLAY_FAILED: return excuse_failure(kernel, error);
+    case REPLAY_FAILED: report_failure(kernel, error);
     }
     return true;
 }

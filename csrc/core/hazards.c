@@ -3,6 +3,7 @@
 
 #include "base/shape.h"
 #include "checker/for_replay.h"
+#include "core/arrays_reached.h"
 #include "messages/barrier.h"
 #include "messages/race.h"
 
@@ -62,58 +63,13 @@ static OtherHalf race_half(const Launch *launch, const Detector *detector, RaceH
     return result;
 }
 
-/* What an argument points into, if it is a pointer to a buffer of ours. */
-static Allocation *buffer_of_argument(const Launch *launch, size_t index, Address *pointer) {
-    const PtxVariable *parameter = launch->kernel->entry->parameters.items[index].ptx;
-    if (parameter->size != sizeof *pointer) return NULL;
-    memcpy(pointer, launch->arguments + parameter->offset, sizeof *pointer);
-    if (launch->buffers && launch->buffers[index].span.allocation)
-        return launch->buffers[index].span.allocation;
-    return ledger_find(&launch->kernel->module->device->ledger, *pointer);
-}
-
-static bool holds(const Allocation *allocation, Address address) {
-    return allocation && !allocation->freed &&
-           address - allocation->range.start < allocation_size(allocation);
-}
-
-/* Another library's arrays may overlap, so the arguments say which one is meant. */
-static const Allocation *find_buffer(const Launch *launch, RaceFacts *facts, SubjectUse *use) {
-    const Ledger *ledger = &launch->kernel->module->device->ledger;
-    const Allocation *found = ledger_find(ledger, facts->address);
-    Address first_pointer = 0, pointer;
-    for (size_t i = 0; i < use->entry->parameters.count; i++) {
-        const Parameter *parameter = &use->entry->parameters.items[i];
-        const Allocation *allocation = buffer_of_argument(launch, i, &pointer);
-        if (!holds(allocation, facts->address) || pointer > facts->address) continue;
-        if (use->parameter && pointer == first_pointer && parameter->name && use->parameter->name) {
-            facts->aliases[0] = use->parameter->name;
-            facts->aliases[1] = parameter->name;
-        } else if (pointer >= first_pointer) {
-            found = allocation;
-            first_pointer = pointer;
-            use->parameter = parameter;
-            facts->aliases[0] = NULL;
-        }
-    }
-    for (const Allocation *live = ledger->newest; live && !found; live = live->older)
-        if (holds(live, facts->address)) found = live;
-    return found;
-}
-
 static void find_shared_subject(Hazards *hazards, const Detector *detector, const Race *race,
                                 SubjectUse use, RaceFacts *facts) {
     VEC_EACH(shared, &detector->launch.shared) {
-        const PtxVariable *variable = shared->variable;
-        bool is_dynamic = variable->linkage == PTX_EXTERN;
-        CSymbol symbol;
         if (shared->offset != race->buffer) continue;
-        facts->has_subject = ctype_symbol(&hazards->arena, variable->name, &symbol);
+        facts->has_subject =
+            reached_shared(shared, facts->shape, use, &hazards->arena, &facts->subject);
         hazards->lacked_memory |= !facts->has_subject;
-        if (facts->has_subject)
-            facts->subject = subject_of_shared(
-                symbol.base_name, shared->offset,
-                is_dynamic ? facts->shape.shared_bytes : variable->size, is_dynamic, use);
         return;
     }
 }
@@ -122,7 +78,7 @@ static void find_shared_subject(Hazards *hazards, const Detector *detector, cons
 static void find_subject(Hazards *hazards, const Launch *launch, const Detector *detector,
                          const Race *race, RaceFacts *facts) {
     SubjectUse use = {launch->kernel->entry, NULL, facts->line, race->second.site->element_size};
-    const Allocation *allocation = race->is_shared ? NULL : find_buffer(launch, facts, &use);
+    const Allocation *allocation = race->is_shared ? NULL : reached_allocation(launch, facts->address, &use, facts->aliases);
     Address start;
     size_t size;
     bool is_in_old_block =

@@ -5,6 +5,7 @@
 #include "core/examine.h"
 #include "core/geometry.h"
 #include "core/memory.h"
+#include "core/profile.h"
 #include "core/textures.h"
 
 static bool check_launch(const Launch *launch, Error *error) {
@@ -121,6 +122,9 @@ bool launch_with(Launch *launch, LaunchRunner *run, void *context, Error *error)
 }
 
 static bool launch_checked(const Launch *launch, void *checker, Error *error) {
+    Device *device = launch->kernel->module->device;
+    if (device->is_profiled && !profile_launch(launch, true, &device->profiles, error))
+        return false;
     return checker_launch(checker, launch, error);
 }
 

@@ -133,6 +133,7 @@ static bool start(Device *device, const DeviceOptions *options, Error *error) {
     device->checked = options->check;
     device->races = options->races;
     device->is_strict = options->strict;
+    device->is_profiled = options->is_profiled;
     device->whole_program = options->whole_program;
     choose_loss_advice(device);
     snprintf(device->name, sizeof device->name, on_cpu ? "cpu" : "cuda:%d", backend.ordinal);
@@ -191,6 +192,7 @@ void device_free(Device *device) {
     ledger_free(&device->ledger);
     VEC_FREE(&device->modules);
     text_free(&device->output);
+    text_free(&device->profiles);
     text_free(&device->findings.json);
     gaps_free(&device->gaps);
     free(device);

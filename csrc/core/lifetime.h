@@ -13,6 +13,7 @@ typedef struct {
     double timeout;     /* 0 for none */
     RaceMode races;
     bool strict;       /* report the idioms that are usually harmless, too */
+    bool is_profiled;  /* as in Device */
     bool is_scheduled; /* these two as in BackendOptions */
     uint64_t schedule;
     bool (*interrupted)(void *context); /* as in BackendOptions */

@@ -1,8 +1,9 @@
 /* A device as its replayer sees it: its memory, and the places of its modules' variables and
- * functions. */
+ * functions. And what the end of a replay means for its launch. */
 #include "core/replay.h"
 
 #include "checker/for_replay.h"
+#include "device/records.h"
 
 /* It hangs off Module.replayed. */
 typedef struct {
@@ -101,4 +102,35 @@ bool replay_prepare(const Launch *launch, Replay *replay, Error *error) {
     if (!DEVICE_CALL(device, error, limit, LIMIT_STACK, false, &request->stack_bytes)) return false;
     return !kernel->uses_heap ||
            DEVICE_CALL(device, error, limit, LIMIT_HEAP, false, &request->heap_bytes);
+}
+
+/* After a skipped access a deadlock may be the replay's own. */
+bool replay_allows_launch(ReplayOutcome outcome, const Error *error) {
+    if (outcome.end == REPLAY_DEADLOCKED) return outcome.has_skipped;
+    return outcome.end != REPLAY_FAILED ||
+           (error->kind != ERROR_HOST_MEMORY && error->kind != ERROR_INTERRUPTED && !error->sticky);
+}
+
+void replay_write_outcome(Text *json, const Launch *launch, ReplayOutcome outcome,
+                          const Error *error) {
+    static const char *const ends[] = {
+        [REPLAY_WHOLE] = "whole",   [REPLAY_OVER_BUDGET] = "full", [REPLAY_STOPPED] = "full",
+        [REPLAY_FAULTED] = "fault", [REPLAY_DEADLOCKED] = "fault", [REPLAY_FAILED] = "failed"};
+    bool is_late = outcome.end == REPLAY_FAILED && error->kind == ERROR_TIME_LIMIT;
+    text_format(json, "{\"has_skipped\": %d, \"is_debug\": %d", outcome.has_skipped,
+                launch->kernel->entry->program->ptx->is_debug);
+    records_string(json, "end", is_late ? "timeout" : ends[outcome.end]);
+    records_string(json, "error", outcome.end == REPLAY_FAILED ? error->message : NULL);
+    records_string(json, "kernel", launch->kernel->name);
+    records_triple(json, "grid", true, launch->shape.grid);
+    records_triple(json, "block", true, launch->shape.block);
+}
+
+void replay_write_line(Text *json, const Launch *launch, const PtxLocation *line) {
+    const Program *program = launch->kernel->entry->program;
+    SourceSlice source =
+        line ? program_source_line(program, line->file, line->line) : (SourceSlice){"", 0};
+    records_string(json, "file", line ? line->file : "");
+    records_number(json, "line", true, line ? line->line : 0);
+    records_slice(json, "source", source.start, source.length);
 }

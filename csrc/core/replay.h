@@ -24,4 +24,13 @@ void replay_close(Device *device);
 bool replay_prepare(const Launch *launch, Replay *replay, Error *error);
 void replay_unload(Module *module);
 
+/* False if the launch would never end, or the error is not the replay's own. */
+bool replay_allows_launch(ReplayOutcome outcome, const Error *error);
+
+/* Opens a JSON object with the launch, and how its replay ended. */
+void replay_write_outcome(Text *json, const Launch *launch, ReplayOutcome outcome,
+                          const Error *error);
+/* Appends the fields of a line, which may be NULL. */
+void replay_write_line(Text *json, const Launch *launch, const PtxLocation *line);
+
 #endif

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t size;
     char *host;
     uint32_t lane_stride;
+    const Region *region; /* as in AccessWindow */
 } Window;
 
 /* Which space an address of `space` is in, and where that space starts. */
@@ -34,27 +35,25 @@ static ALWAYS_INLINE Window window_at(const Warp *warp, PtxSpace space, Address 
     const Grid *grid = warp->grid;
     Address start;
     space = classify(space, address, &start);
-    if (space == PTX_SHARED) return (Window){start, grid->shared_bytes, warp->block->shared, 0};
+    if (space == PTX_SHARED) return (Window){start, grid->shared_bytes, warp->block->shared, 0, NULL};
     if (space == PTX_LOCAL)
-        return (Window){start, warp->local_bytes, warp->local, warp->local_bytes};
+        return (Window){start, warp->local_bytes, warp->local, warp->local_bytes, NULL};
     if (space == PTX_PARAM && access == ACCESS_READ)
-        return (Window){start, grid->argument_bytes, grid->values->arguments, 0};
+        return (Window){start, grid->argument_bytes, grid->values->arguments, 0, NULL};
     const Region *region =
         space == PTX_GLOBAL ? memory_region(&grid->machine->memory, address) : NULL;
     if (!region ||
         (access != ACCESS_READ && memory_in_zone(&grid->machine->memory, address, ZONE_CONSTANTS)))
-        return (Window){0};
-    return (Window){region->start, region->size, region->host, 0};
+        return (Window){.region = region};
+    return (Window){region->start, region->size, region->host, 0, region};
 }
 
 AccessWindow access_window(const Warp *warp, const Op *op, Address address) {
     Address start;
     PtxSpace space = classify(op->space, address, &start);
-    const Memory *memory = &warp->grid->machine->memory;
     Window window =
         window_at(warp, op->space, address, op->role == OP_LOAD ? ACCESS_READ : ACCESS_WRITE);
-    return (AccessWindow){space, window.start, window.size, window.host,
-                          space == PTX_GLOBAL ? memory_region(memory, address) : NULL};
+    return (AccessWindow){space, window.start, window.size, window.host, window.region};
 }
 
 /* NULL unless the window holds all the bytes. */

@@ -4,7 +4,7 @@
 #include "cpu/real.h"
 
 #define UPDATES "add min max inc dec and or xor exch cas"
-typedef enum { ADD, MIN, MAX, INC, DEC, AND, OR, XOR, EXCH, CAS } Update;
+typedef enum { ADD, MIN, MAX, INC, DEC, AND, OR, XOR, EXCH, CAS } Operation;
 
 static uint64_t add_halves(uint64_t a, uint64_t b) {
     return real_round(real_value(a, PTX_F16) + real_value(b, PTX_F16), PTX_F16, ROUND_NEAREST);
@@ -32,7 +32,7 @@ static bool less(PtxType type, uint64_t a, uint64_t b) {
 }
 
 static uint64_t updated(const Op *op, bool in_shared, uint64_t old, uint64_t b, uint64_t c) {
-    switch ((Update)op->mode) {
+    switch ((Operation)op->mode) {
     case ADD: return add(op, in_shared, old, b);
     case MIN: return less(op->type, b, old) ? b : old;
     case MAX: return less(op->type, old, b) ? b : old;
@@ -44,6 +44,16 @@ static uint64_t updated(const Op *op, bool in_shared, uint64_t old, uint64_t b, 
     case EXCH: return b;
     default: return old == b ? c : old;
     }
+}
+
+Update observed_update(const AccessEvent *event, unsigned lane, uint64_t old) {
+    const Op *op = event->at.op;
+    const Slot *operands = &op->slots[op->outputs + 1];
+    uint64_t b = warp_get(event->at.running, operands[0], lane);
+    uint64_t c = warp_get(event->at.running, operands[op->mode == CAS], lane);
+    bool replaces = op->mode == EXCH || (op->mode == CAS && old == b);
+    return (Update){updated(op, event->space == PTX_SHARED, old, b, c), !replaces,
+                    replaces || op->mode != CAS};
 }
 
 static uint64_t fetch(const char *host, size_t size) {

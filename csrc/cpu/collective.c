@@ -4,6 +4,7 @@
  * it waits for. They need not be at the same op, only at one of the same kind with the same mask.
  */
 #include "cpu/decoder.h"
+#include "cpu/labels.h"
 #include "cpu/observed.h"
 
 typedef enum {
@@ -153,6 +154,9 @@ static void tell(Warp *warp, const Op *op, Lanes lanes, MeetingEvent event) {
 
 static void tell_met(Warp *warp, const Op *op, Lanes lanes, const Meeting *meeting) {
     Lanes absent = op == meeting->gathering ? meeting->astray | ~(warp->live | warp->strayed) : 0;
+    if (op->mode >= REDUCE_ADD && labels_are_on(warp))
+        EACH_BIT(lane, lanes)
+            labels_reduce(warp, op, lane, meeting->members[lane] & meeting->present);
     if (!is_shuffle(op->mode))
         return tell(warp, op, lanes, (MeetingEvent){.masks = meeting->members, .absent = absent});
     const uint32_t *b = warp_row(warp, op->slots[3]), *c = warp_row(warp, op->slots[4]);
@@ -162,6 +166,7 @@ static void tell_met(Warp *warp, const Op *op, Lanes lanes, const Meeting *meeti
         sources[lane] = (uint8_t)(source < 0 ? (int)lane : source);
     }
     marks_shuffle(warp, op, lanes, sources);
+    if (labels_are_on(warp)) labels_shuffle(warp, op, lanes, sources);
     tell(warp, op, lanes, (MeetingEvent){.masks = meeting->members, .sources = sources});
 }
 
@@ -231,7 +236,7 @@ const Op *collective_run_observed(Warp *warp, const Op *op, Lanes lanes) {
     const Lanes *masks = masks_of(warp, op);
     Lanes named_by_all = lanes;
     EACH_LANE(lane) named_by_all &= masks[lane];
-    bool is_simple = named_by_all == ALL_LANES && !warp->mark_count;
+    bool is_simple = named_by_all == ALL_LANES && !warp->mark_count && !labels_are_on(warp);
     bool is_quick =
         is_simple && (is_shuffle(op->mode) || op->mode == SYNCHRONISE || op->mode == GATHER);
     if (!observed_charge(warp, is_quick ? WORK_OF_QUICK_MEETING : WORK_OF_MEETING)) return NULL;

@@ -190,6 +190,8 @@ Slot move_resized(Decoder *decoder, RowKind kind, Slot from, PtxType type);
 /* Copies an ordinary row. */
 void move_copy(Decoder *decoder, Slot to, Slot from);
 bool move_is_copy(const Decoder *decoder, const Op *op);
+/* Whether an op computes rows by a copy or by a change of width. */
+bool move_only_resizes(const Op *op);
 /* Fills a row with the `size` bytes at `offset` in a bank. */
 void move_broadcast(Decoder *decoder, Slot to, Bank bank, size_t offset, size_t size);
 RowFunction *move_select_function(const Decoder *decoder, RowKind kind);

@@ -115,11 +115,7 @@ static Block *start_block(Grid *grid) {
     block->barriers_in_use = block->vain_tests = 0;
     block->mbarriers = 0;
     block->observed.serial = (uint32_t)grid->blocks_started;
-    if (grid->observation) {
-        grid->next_block = observed_block_index(grid->values->grid, grid->blocks_started);
-        observer_of(grid)->ops->block_began(observer_of(grid), &block->observed);
-        if (observer_of(grid)->wants_stop) observed_stop(grid, REPLAY_STOPPED);
-    }
+    if (grid->observation) observed_block_began(grid, block);
     uint32_t multiprocessor = take_multiprocessor(grid);
     for (uint32_t index = 0; index < grid->block_warps; index++) {
         WarpValues *values = warp_values(&block->warps[index]);

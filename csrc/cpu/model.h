@@ -40,5 +40,6 @@ enum {
 #define CPU_WINDOW_BYTES ((Address)1 << 24) /* of the last three */
 /* The global window of a replay, which must stay clear of the CPU device that it may mirror. */
 #define CPU_REPLAY_WINDOW ((Address)0x340000000000)
+#define CPU_REPLAY_WINDOW_BYTES ((Address)1 << 40)
 
 #endif

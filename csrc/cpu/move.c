@@ -60,12 +60,21 @@ void move_broadcast(Decoder *decoder, Slot to, Bank bank, size_t offset, size_t 
     EMIT_ROWS(decoder, broadcasts[__builtin_ctzll(size)], to, slot_make(bank, ROW_32, offset));
 }
 
+static Variants narrow = VARIANTS(narrow_64), widen[] = {VARIANTS(widen_u32), VARIANTS(widen_s32)};
+static Variants extensions[][2] = {{VARIANTS(extend_u8), VARIANTS(extend_s8)},
+                                   {VARIANTS(extend_u16), VARIANTS(extend_s16)}};
+
+bool move_only_resizes(const Op *op) {
+    int variant = vector_variant();
+    bool found = op->rows == narrow[variant];
+    for (unsigned i = 0; i < 2; i++)
+        found |= op->rows == copies[i][variant] || op->rows == widen[i][variant] ||
+                 op->rows == extensions[0][i][variant] || op->rows == extensions[1][i][variant];
+    return found;
+}
+
 /* Goes by the kinds of the two rows, so that it is safe whatever `type` says. */
 void move_resize(Decoder *decoder, Slot to, Slot from, PtxType type) {
-    static Variants narrow = VARIANTS(narrow_64),
-                    widen[] = {VARIANTS(widen_u32), VARIANTS(widen_s32)};
-    static Variants extensions[][2] = {{VARIANTS(extend_u8), VARIANTS(extend_s8)},
-                                       {VARIANTS(extend_u16), VARIANTS(extend_s16)}};
     size_t size = ptx_type_size(type);
     bool is_signed = type_in(type, T_SIGNED), to_wide = slot_kind(to) == ROW_64;
     if (decoder->failed) return;

@@ -197,11 +197,29 @@ static unsigned find_scouts(Dim3 grid, uint64_t scouts[SCOUTS]) {
     return count;
 }
 
-Dim3 observed_block_index(Dim3 grid, uint64_t serial) {
+uint64_t observed_block_number(Leaders leaders, uint64_t serial) {
+    if (serial < leaders.count) return leaders.items[serial];
+    uint64_t number = serial - leaders.count;
+    VEC_EACH(leader, &leaders) number += *leader <= number;
+    return number;
+}
+
+static uint64_t number_after_scouts(Dim3 grid, uint64_t serial) {
     uint64_t scouts[SCOUTS];
-    unsigned count = find_scouts(grid, scouts);
-    if (serial < count) return dim3_coordinates(scouts[serial], grid);
-    uint64_t number = serial - count;
-    for (unsigned index = 0; index < count; index++) number += scouts[index] <= number;
-    return dim3_coordinates(number, grid);
+    return observed_block_number((Leaders){scouts, find_scouts(grid, scouts)}, serial);
+}
+
+Dim3 observed_block_index(Dim3 grid, uint64_t serial) {
+    return dim3_coordinates(number_after_scouts(grid, serial), grid);
+}
+
+void observed_block_began(Grid *grid, Block *block) {
+    Observer *observer = observer_of(grid);
+    const Leaders *leaders = grid->observation->request->leaders;
+    uint64_t serial = grid->blocks_started;
+    block->observed.number = leaders ? observed_block_number(*leaders, serial)
+                                     : number_after_scouts(grid->values->grid, serial);
+    grid->next_block = dim3_coordinates(block->observed.number, grid->values->grid);
+    observer->ops->block_began(observer, &block->observed);
+    if (observer->wants_stop) observed_stop(grid, REPLAY_STOPPED);
 }

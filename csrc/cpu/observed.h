@@ -9,7 +9,8 @@ struct Observation {
     const ReplayRequest *request;
     Mirror mirror;
     uint64_t work;
-    uint64_t blocks_ended;
+    uint64_t blocks_ended, requests;
+    NumberMap row_labels, stack_labels; /* see labels.c */
     uint64_t work_at_first_fault; /* 0 until a lane has strayed */
     ReplayEnd end;                /* REPLAY_WHOLE until the replay itself finds a reason to stop */
 };
@@ -38,6 +39,8 @@ const Op *observed_next(Warp *warp, const Op *next);
 /* Notes lanes whose fault is passed over, as the checker will pass over it. */
 void observed_stray(Warp *warp, Lanes lanes);
 void observed_launch_began(Grid *grid);
+/* Chooses which of the grid's blocks this is. */
+void observed_block_began(Grid *grid, Block *block);
 void observed_deadlock(Block *block);
 void observed_stop(Grid *grid, ReplayEnd end);
 

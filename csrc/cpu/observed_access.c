@@ -91,8 +91,12 @@ static bool is_stale_test(const Warp *warp, const Op *op) {
            op->statement->opcode == PTX_OP_MBARRIER;
 }
 
+static bool is_carried_out(const Warp *warp, const Op *op) {
+    return !warp->grid->observation->request->moves_nothing || op->space == PTX_PARAM;
+}
+
 /* Serves those of `lanes` that are in the same window as the first, and returns them. */
-static ALWAYS_INLINE Lanes serve(Warp *warp, const Op *op, Lanes lanes) {
+static ALWAYS_INLINE Lanes serve(Warp *warp, const Op *op, Lanes lanes, Lanes asked) {
     Address address = access_address(warp, op, first_lane(lanes));
     AccessWindow window;
     AccessEvent event;
@@ -109,11 +113,14 @@ static ALWAYS_INLINE Lanes serve(Warp *warp, const Op *op, Lanes lanes) {
 
     event.space = window.space;
     event.writes = op->role != OP_LOAD;
+    event.is_constant = memory_in_zone(&warp->grid->machine->memory, address, ZONE_CONSTANTS);
+    event.request = warp->grid->observation->requests;
+    event.asked = asked;
     if (event.writes || window.space == PTX_GLOBAL) warp->block->vain_tests = 0;
     event.buffer = window.region ? window.start : 0;
     event.base = window.region ? base : 0;
     event.memory = window.host + skipped;
-    if (window.region && window.region->fetched &&
+    if (window.region && window.region->fetched && is_carried_out(warp, op) &&
         !fetch_pages(warp->grid, window.region, &event, inside))
         return 0;
     event.at = observed_event(warp, op, inside);
@@ -133,8 +140,9 @@ static ALWAYS_INLINE const Op *run_access(Warp *warp, const Op *op, Lanes lanes)
     Mirror *mirror = &warp->grid->observation->mirror;
     Lanes valid = 0;
     uint64_t work = 0;
+    warp->grid->observation->requests++;
     for (Lanes left = lanes; left && !warp->grid->stopped;) {
-        Lanes served = serve(warp, op, left);
+        Lanes served = serve(warp, op, left, lanes);
         work += served ? WORK_OF_BUFFER : WORK_OF_SKIP;
         valid |= served;
         left &= (left - 1) & ~served;
@@ -142,7 +150,8 @@ static ALWAYS_INLINE const Op *run_access(Warp *warp, const Op *op, Lanes lanes)
     work += mirror->copies * WORK_OF_COPY;
     mirror->copies = 0;
     if (!observed_charge(warp, work)) return NULL;
-    if (valid && !frame_note(warp->frame, op)->run(warp, op, valid)) return NULL;
+    if (valid && is_carried_out(warp, op) && !frame_note(warp->frame, op)->run(warp, op, valid))
+        return NULL;
     if (valid != lanes) skip(warp, op, lanes & ~valid);
     return observed_next(warp, op + 1);
 }

@@ -25,9 +25,16 @@ typedef struct {
 
 typedef struct {
     uint32_t serial; /* how many blocks started before it; see observed_block_index */
+    uint64_t number; /* within the grid, x fastest */
+    bool has_labels; /* the observer sets this as the block begins: see Label */
     /* The observer's own, at first NULL. Once the block has ended, a later one inherits it. */
     void *state;
 } ObservedBlock;
+
+/* Where a byte of a value came from, in the observer's own terms; 0 if from nothing that it has
+ * labelled. In a block that has labels, the executor hands them on as values are computed. */
+typedef uint32_t Label;
+enum { LABEL_OF_TEXTURE = 1 }; /* what a fetch gives, since no access is told for it */
 
 /* Some lanes of one warp, at one instruction. */
 typedef struct {
@@ -49,7 +56,10 @@ typedef struct {
     WarpEvent at;
     PtxSpace space; /* PTX_SHARED, or else PTX_GLOBAL */
     bool writes;    /* an instruction that copies makes both kinds of access */
-    uint32_t size;  /* the bytes of one lane */
+    bool is_constant;
+    uint32_t size;    /* the bytes of one lane */
+    uint64_t request; /* the same for all parts of one access of a warp, */
+    Lanes asked;      /* and the lanes of all those parts, and of invalid accesses */
     Address buffer; /* tells allocations apart; 0 in shared memory */
     /* A lane's address is `base` plus its offset, and `memory` holds what is at `base`. */
     Address base;
@@ -126,7 +136,12 @@ typedef struct {
     void (*mark_used)(Observer *self, const WarpEvent *event, uint32_t tag);
     /* The lanes are about to run one of Observer.taps; see observed_input. */
     void (*tapped)(Observer *self, const WarpEvent *event);
+    /* The label of what is computed from two others, which differ and are not 0. */
+    Label (*join)(Observer *self, Label a, Label b);
 } ObserverOps;
+
+/* Operations that do nothing, for an observer to start from. */
+extern const ObserverOps observer_idle;
 
 struct Observer {
     const ObserverOps *ops;
@@ -138,12 +153,37 @@ struct Observer {
     const NumberMap *taps;
 };
 
-/* Which block starts after `serial` others. A replay may be cut short, so those that say most about
+/* The numbers of the blocks that start first, ascending. The rest follow in order. */
+typedef PTX_LIST(const uint64_t) Leaders;
+
+/* Which block starts after `serial` others. */
+uint64_t observed_block_number(Leaders leaders, uint64_t serial);
+
+/* The same, unless a replay names its leaders. It may be cut short, so those that say most about
  * the rest come early: the first, its neighbour in each dimension, and the last two. */
 Dim3 observed_block_index(Dim3 grid, uint64_t serial);
 
 /* The `size` bytes that a lane is about to store, or that it expects in a compare-and-swap. */
 void observed_operand(const AccessEvent *event, unsigned lane, void *bytes);
+
+/* One of the values that a lane is about to load or store. */
+typedef struct {
+    uint32_t offset, size; /* within the lane's access */
+    uint64_t bits;
+    Label *labels; /* one for each byte. Those of a load are 0, and the observer's to set */
+} MovedValue;
+enum { MAX_MOVED_VALUES = 4 };
+
+/* In a block that has labels: lists them, and returns their number, which is 0 after a failure. An
+ * atomic has its result, with no labels if that is dropped, and then its operand; but no bits. */
+unsigned observed_values(const AccessEvent *event, unsigned lane, MovedValue *values);
+
+/* What a lane's atomic makes of `old`, and whether that is computed from it or replaces it. */
+typedef struct {
+    uint64_t bits;
+    bool takes_old, takes_operand;
+} Update;
+Update observed_update(const AccessEvent *event, unsigned lane, uint64_t old);
 
 /* The first input of the event's instruction. */
 uint64_t observed_input(const WarpEvent *event, unsigned lane);

@@ -52,6 +52,36 @@ static void compute_product(const StagePlan *plan, Stage *stage) {
     scatter(&product->d, &sum, stage->result);
 }
 
+/* The join of `count` elements' labels, `step` apart in the matrix. */
+static Label join_line(Warp *warp, const struct Operand *operand, const Label *labels, size_t first,
+                       size_t step, size_t count) {
+    Label all = 0;
+    for (size_t at = first; count--; at += step)
+        all = labels_join_all(warp, all,
+                              labels + (size_t)operand->positions[at] * operand->element_size,
+                              operand->element_size);
+    return all;
+}
+
+static void follow_product(const StagePlan *plan, Warp *warp, StageLabels *labels) {
+    const Product *product = (const Product *)plan;
+    size_t m = product->shape.m, n = product->shape.n, k = product->shape.k;
+    size_t size = product->d.element_size;
+    Label row = 0, columns[WARP_SIZE];
+    for (size_t at = 0; at < product->d.count; at++) {
+        size_t matrix = at / (m * n), column = at % n;
+        if (!column) row = join_line(warp, &product->a, labels->inputs[0], at / n * k, 1, k);
+        if (at % (m * n) < n)
+            columns[column] =
+                join_line(warp, &product->b, labels->inputs[1], matrix * k * n + column, n, k);
+        Label terms[] = {row, columns[column]};
+        Label sum = labels_join_all(
+            warp, join_line(warp, &product->c, labels->inputs[2], at, 1, 1), terms, 2);
+        for (size_t byte = 0; byte < size; byte++)
+            labels->result[product->d.positions[at] * size + byte] = sum;
+    }
+}
+
 /* Of an element's repeats, the first counts. */
 static void plan_operand(struct Operand *operand, const PtxFragment *fragment, uint32_t matrices) {
     operand->element_size = fragment->element_size;
@@ -81,7 +111,7 @@ static const StagePlan *plan_product(Decoder *decoder, const PtxProduct *ptx) {
                                    .rounding = decoder->base.rounding,
                                    .variant = decoder->variant};
     product->base =
-        (StagePlan){compute_product, product->d.count * product->shape.k / WORK_OF_PRODUCT};
+        (StagePlan){compute_product, follow_product, product->d.count * product->shape.k / WORK_OF_PRODUCT};
     return &product->base;
 }
 

@@ -43,6 +43,10 @@ void replayer_unload(Replayer *replayer, CpuModule *module) {
     module_drop(&replayer->machine.memory, module);
 }
 
+Address replayer_constant(const CpuModule *module, const PtxVariable *variable) {
+    return module_address(module, variable, true);
+}
+
 /* Constant memory has addresses of its own, so it is copied and not mirrored. */
 static bool copy_constants(const Replayer *replayer, const CpuModule *module, Error *error) {
     const MemorySource *source = &replayer->source;
@@ -84,6 +88,8 @@ ReplayOutcome replayer_run(Replayer *replayer, CpuModule *module, const ReplayRe
     BackendLaunch launch = {.shape = request->shape, .arguments = request->arguments};
     bool is_whole = grid_run(machine, program, &launch, &observation, error);
     mirror_clear(&observation.mirror);
+    number_map_free(&observation.row_labels);
+    number_map_free(&observation.stack_labels);
     drop_heap(machine);
     return (ReplayOutcome){is_whole ? REPLAY_WHOLE : end_of_stopped(&observation, error),
                            observation.work, observation.work_at_first_fault != 0};

@@ -36,6 +36,8 @@ typedef struct {
     size_t heap_bytes, stack_bytes;
     Observer *observer;
     ReplayBudget budget;
+    const Leaders *leaders; /* or NULL: see observed_block_index */
+    bool moves_nothing;     /* accesses are told, but only those of parameters are carried out */
 } ReplayRequest;
 
 typedef enum {
@@ -65,6 +67,9 @@ void replayer_close(Replayer *replayer); /* after its modules are unloaded */
 CpuModule *replayer_load(Replayer *replayer, const PtxModule *ptx, const Placement *placement,
                          Error *error);
 void replayer_unload(Replayer *replayer, CpuModule *module);
+
+/* Where a replay has a __constant__ variable, which is not where the device has it. */
+Address replayer_constant(const CpuModule *module, const PtxVariable *variable);
 
 ReplayOutcome replayer_run(Replayer *replayer, CpuModule *module, const ReplayRequest *request,
                            Error *error);

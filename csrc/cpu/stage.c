@@ -13,6 +13,26 @@ static ALWAYS_INLINE void copy_row(const Warp *warp, void *to, const void *from,
         memcpy(to, from, row_bytes(ROW_64));
 }
 
+/* Moves the labels of the rows that an op puts on the stage, or takes off. */
+static bool move_labels(Warp *warp, const Op *op, Lanes lanes) {
+    Stage *stage = warp->stage;
+    if (op->offset >= offsetof(Stage, fetch)) return true;
+    if (!stage->labels && !(stage->labels = grid_allocate(warp->grid, sizeof(StageLabels))))
+        return false;
+    size_t size = row_bytes(slot_kind(op->slots[0])) / WARP_SIZE;
+    for (size_t index = 0; index < op->outputs + op->inputs; index++) {
+        Label *row = (Label *)stage->labels + op->offset + index * WARP_SIZE * size;
+        EACH_BIT(lane, lanes) {
+            if (op->outputs)
+                labels_set(warp, op->slots[index], lane, row + lane * size, size);
+            else
+                memcpy(row + lane * size, labels_get(warp, op->slots[index], lane),
+                       size * sizeof(Label));
+        }
+    }
+    return !warp->grid->stopped;
+}
+
 /* The op's `offset` is that of its first row on the stage. */
 static const Op *run_put(Warp *warp, const Op *op, Lanes lanes) {
     if (!warp->stage && !(warp->stage = grid_allocate(warp->grid, sizeof(Stage)))) return NULL;
@@ -20,7 +40,7 @@ static const Op *run_put(Warp *warp, const Op *op, Lanes lanes) {
     char *row = (char *)warp->stage + op->offset;
     for (unsigned index = 0; index < op->inputs; index++, row += row_bytes(kind))
         copy_row(warp, row, warp_row(warp, op->slots[index]), kind, lanes);
-    return op + 1;
+    return !labels_are_on(warp) || move_labels(warp, op, lanes) ? op + 1 : NULL;
 }
 
 static const Op *run_take(Warp *warp, const Op *op, Lanes lanes) {
@@ -28,7 +48,7 @@ static const Op *run_take(Warp *warp, const Op *op, Lanes lanes) {
     const char *row = (char *)warp->stage + op->offset;
     for (unsigned index = 0; index < op->outputs; index++, row += row_bytes(kind))
         copy_row(warp, warp_row(warp, op->slots[index]), row, kind, lanes);
-    return op + 1;
+    return !labels_are_on(warp) || move_labels(warp, op, lanes) ? op + 1 : NULL;
 }
 
 /* Lanes that have gathered may still go on in several strands. The first computes for all. */
@@ -38,6 +58,7 @@ static const Op *run_compute(Warp *warp, const Op *op, Lanes lanes) {
     if (!(stage->due & lanes)) {
         if (warp->grid->observation && !observed_charge(warp, plan->work)) return NULL;
         plan->compute(plan, stage);
+        if (labels_are_on(warp)) plan->follow(plan, warp, stage->labels);
         stage->due = warp->live;
     }
     stage->due &= ~lanes;

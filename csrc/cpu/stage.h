@@ -8,22 +8,31 @@
 #define CPU_STAGE_H
 
 #include "cpu/decoder.h"
-#include "cpu/machine.h"
+#include "cpu/labels.h"
 #include "ptx/tiles.h"
 
 enum { STAGE_FRAGMENT_BYTES = PTX_MAX_FRAGMENT_REGISTERS * sizeof(uint32_t) * WARP_SIZE };
 enum { STAGE_FETCH_ROWS = 11 };
 
+typedef struct StageLabels StageLabels;
+
 struct Stage {
     _Alignas(ROW_ALIGNMENT) char inputs[3][STAGE_FRAGMENT_BYTES];
     char result[STAGE_FRAGMENT_BYTES];
     uint32_t fetch[STAGE_FETCH_ROWS][WARP_SIZE]; /* each lane's own: see texture.c */
+    StageLabels *labels;                         /* NULL unless its block has had them */
     Lanes due; /* those that have yet to pass the op which has computed it */
+};
+
+struct StageLabels {
+    Label inputs[3][STAGE_FRAGMENT_BYTES], result[STAGE_FRAGMENT_BYTES];
 };
 
 /* The start of every plan. It says how to compute the result from the inputs. */
 typedef struct StagePlan {
     void (*compute)(const struct StagePlan *plan, Stage *stage);
+    /* The same for the labels of their bytes, which are laid out as the bytes are. */
+    void (*follow)(const struct StagePlan *plan, Warp *warp, StageLabels *labels);
     uint32_t work; /* in a replay: about how many simple ops take as long */
 } StagePlan;
 

@@ -25,6 +25,15 @@ static void compute_deal(const StagePlan *plan, Stage *stage) {
     }
 }
 
+static void follow_deal(const StagePlan *plan, Warp *warp, StageLabels *labels) {
+    const Deal *deal = (const Deal *)plan;
+    size_t size = deal->element_size;
+    (void)warp;
+    for (size_t at = 0; at < deal->count; at++)
+        memcpy(labels->result + at * size, labels->inputs[0] + deal->sources[at] * size,
+               size * sizeof(Label));
+}
+
 /* Neighbours that stay together are dealt as one. */
 static void finish_deal(Deal *deal, uint32_t element_size, uint32_t count) {
     for (; element_size < sizeof(uint64_t); element_size *= 2, count /= 2) {
@@ -34,7 +43,7 @@ static void finish_deal(Deal *deal, uint32_t element_size, uint32_t count) {
         if (strays) break;
         for (size_t at = 0; at < count / 2; at++) deal->sources[at] = deal->sources[2 * at] / 2;
     }
-    deal->base = (StagePlan){compute_deal, .work = count / 8};
+    deal->base = (StagePlan){compute_deal, follow_deal, .work = count / 8};
     deal->element_size = element_size;
     deal->count = count;
 }

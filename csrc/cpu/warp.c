@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "cpu/labels.h"
 #include "cpu/observed.h"
 #include "cpu/vector.h"
 
@@ -101,12 +102,16 @@ const Op *warp_run_rows(Warp *warp, const Op *op, Lanes lanes) {
     return op + 1;
 }
 
+/* What a replay does before each op, to follow values. */
+typedef void Follower(Warp *warp, const Op *op, Lanes lanes);
+
 /* The executor's inner loop. Runs the active lanes until they park or reach `stop_rank`. */
-static ALWAYS_INLINE void run_strand(Warp *warp, const Op *op, uint32_t stop_rank, bool has_marks) {
+static ALWAYS_INLINE void run_strand(Warp *warp, const Op *op, uint32_t stop_rank,
+                                     Follower *follow) {
     do {
         Lanes holds = op->guard == SLOT_TRUE ? ALL_LANES : *(Lanes *)warp_row(warp, op->guard);
         Lanes lanes = warp->active & (holds ^ op->guard_flip);
-        if (has_marks) marks_step(warp, op, lanes);
+        if (follow) follow(warp, op, lanes);
         if (!lanes)
             op++;
         else if (!op->run)
@@ -160,10 +165,10 @@ bool warp_take_turn(Warp *warp) {
     for (const Strand *strand; !warp->grid->stopped && (strand = first_ready(warp));) {
         const Op *op = strand->op;
         uint32_t stop_rank = activate(warp, op, strand->frame);
-        if (warp->mark_count)
-            run_strand(warp, op, stop_rank, true);
+        if (warp->mark_count || labels_are_on(warp))
+            run_strand(warp, op, stop_rank, warp->mark_count ? marks_step : labels_step);
         else
-            run_strand(warp, op, stop_rank, false);
+            run_strand(warp, op, stop_rank, NULL);
         if (warp->at_collective) collective_release(warp);
     }
     return wake_yielded(warp);

@@ -76,6 +76,7 @@ static DeviceOptions device_options(void) {
     const char *races = getenv("PYCUMEM_RUN_RACES"), *schedule = getenv("PYCUMEM_RUN_SCHEDULE");
     DeviceOptions options = {.check = !getenv("PYCUMEM_RUN_UNCHECKED"),
                              .strict = getenv("PYCUMEM_RUN_STRICT") != NULL,
+                             .is_profiled = getenv("PYCUMEM_RUN_PROFILE") != NULL,
                              .is_scheduled = schedule != NULL,
                              .schedule = schedule ? strtoull(schedule, NULL, 10) : 0,
                              .interrupted = signals_interrupted};

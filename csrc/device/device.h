@@ -1,7 +1,8 @@
 /* A device: a backend, the ledger above it and, if it is checked, the checker.
  *
  * One thread uses a device at a time; its owner locks. After each call the owner takes what has
- * gathered in `output`, `findings.json` and `gaps.json`. core/lifetime.h opens and closes it.
+ * gathered in `output`, `findings.json`, `gaps.json` and `profiles`. core/lifetime.h opens and
+ * closes it.
  */
 #ifndef DEVICE_DEVICE_H
 #define DEVICE_DEVICE_H
@@ -23,6 +24,7 @@ typedef struct Device {
     bool checked, fresh, closed, whole_program;
     RaceMode races;
     bool is_strict;
+    bool is_profiled; /* each checked launch adds a line to `profiles`: see core/profile.h */
 
     Ledger ledger;
     Textures textures;
@@ -30,6 +32,7 @@ typedef struct Device {
     Text output; /* what kernels printed */
     Findings findings;
     GapLog gaps;
+    Text profiles;
 
     Error lost;                 /* the first sticky error, if any */
     const char *loss_advice[2]; /* what follows its message: how to go on, and how to avoid it */

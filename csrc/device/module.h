@@ -17,6 +17,7 @@ typedef struct {
     bool publishes;     /* it has a fence or a strong write whose scope takes in the host */
     bool was_assembled; /* these two are assembly.c's */
     Assembly assembly;
+    uint64_t profiled_work; /* core/profile.c's */
     void *checked;  /* the checker's */
     void *examined; /* core/examine.c's */
 } Kernel;

@@ -8,6 +8,14 @@ void records_string(Text *json, const char *key, const char *value) {
     text_json(json, value);
 }
 
+void records_slice(Text *json, const char *key, const char *start, size_t length) {
+    Text value = {0};
+    text_append(&value, start, length);
+    records_string(json, key, text_string(&value));
+    json->failed |= value.failed;
+    text_free(&value);
+}
+
 void records_number(Text *json, const char *key, bool known, int64_t value) {
     if (known)
         text_format(json, ", \"%s\": %" PRId64, key, value);

@@ -7,6 +7,7 @@
 
 /* Each appends `, "key": value`. A NULL string is null, and so is a number that is not `known`. */
 void records_string(Text *json, const char *key, const char *value);
+void records_slice(Text *json, const char *key, const char *start, size_t length);
 void records_number(Text *json, const char *key, bool known, int64_t value);
 void records_triple(Text *json, const char *key, bool known, Dim3 value);
 

@@ -130,6 +130,7 @@ static void tapped(Observer *observer, const WarpEvent *event) {
     if (part) narrowing_note_pointer(detector_of(observer), part, event);
 }
 
+/* It gives no labels, so none are joined. */
 static const ObserverOps operations = {
     .launch_began = launch_began,
     .block_began = block_began,
@@ -182,11 +183,7 @@ ReplayOutcome examination_run(Examination *self, Replayer *replayer, CpuModule *
                   "at which the others wait");
         outcome.end = REPLAY_DEADLOCKED;
     }
-    if (self->watcher.reason == STOP_NO_MEMORY) {
-        error_no_memory(error);
-        outcome.end = REPLAY_FAILED;
-    }
-    return outcome;
+    return watcher_outcome(&self->watcher, outcome, error);
 }
 
 void examination_free(Examination *self) {

@@ -3,7 +3,7 @@
 #ifndef OBSERVE_WATCHER_H
 #define OBSERVE_WATCHER_H
 
-#include "cpu/observer.h"
+#include "cpu/replayer.h"
 
 typedef enum {
     STOP_NONE,
@@ -29,6 +29,15 @@ static inline void watcher_stop(Watcher *watcher, StopReason reason) {
 static inline bool watcher_has_memory(Watcher *watcher, bool allocated) {
     if (!allocated) watcher_stop(watcher, STOP_NO_MEMORY);
     return allocated;
+}
+
+/* A replay's outcome, made a failure if its observer lacked memory. */
+static inline ReplayOutcome watcher_outcome(const Watcher *watcher, ReplayOutcome outcome,
+                                            Error *error) {
+    if (watcher->reason != STOP_NO_MEMORY) return outcome;
+    error_no_memory(error);
+    outcome.end = REPLAY_FAILED;
+    return outcome;
 }
 
 #endif

@@ -299,6 +299,8 @@ static PyMethodDef methods[] = {
     {"_guest_download", METHOD(device_guest_download), METH_VARARGS, "It copies an array."},
     {"_guest_is_captured", METHOD(device_guest_is_captured), METH_VARARGS,
      "Whether its stream's work is going into a graph."},
+    {"_take_profiles", METHOD(device_take_profiles), METH_NOARGS,
+     "The JSON lines of the launches that were profiled since the last call, which begins that."},
     {"__enter__", METHOD(enter), METH_NOARGS, NULL},
     {"__exit__", METHOD(close_device), METH_VARARGS, NULL},
     {"__reduce__", object_refuse_pickling, METH_NOARGS, NULL},

@@ -1,4 +1,4 @@
-/* What running, timing and tracing a launch share: from Python's values to a call of the core. */
+/* What all ways to run a launch share: from Python's values to a call of the core. */
 #include "python/module.h"
 
 static bool perform(Call *call, const LaunchObject *self, const Arguments *arguments,

@@ -89,6 +89,12 @@ static PyMethodDef methods[] = {
     {"trace", METHOD(launch_trace), METH_VARARGS,
      "trace($self, /, *args)\n--\n\n"
      "Runs it on a checked device, and returns a Trace of what each thread read and wrote."},
+    {"profile", METHOD(launch_profile), METH_VARARGS,
+     "profile($self, /, *args)\n--\n\n"
+     "Runs it on a checked device, and returns a Profile of what each line's accesses cost."},
+    {"record", METHOD(launch_record), WITH_KEYWORDS,
+     "record($self, /, *args, blocks=None)\n--\n\n"
+     "Runs it on a checked device, and returns a Recording of the values that those blocks moved."},
     {"_as_guest", METHOD(launch_as_guest), METH_VARARGS, "Runs another library's kernel."},
     {"__reduce__", object_refuse_pickling, METH_NOARGS, NULL},
     {0},

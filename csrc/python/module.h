@@ -243,7 +243,11 @@ PyObject *device_guest_download(DeviceObject *self, PyObject *args);
 PyObject *device_guest_is_captured(DeviceObject *self, PyObject *args);
 PyObject *launch_as_guest(LaunchObject *self, PyObject *args);
 
-/* trace.c */
+/* inside.c */
 PyObject *launch_trace(LaunchObject *self, PyObject *values);
+PyObject *launch_profile(LaunchObject *self, PyObject *values);
+PyObject *launch_record(LaunchObject *self, PyObject *values, PyObject *keywords);
+PyObject *trace_lineage(PyObject *extension, PyObject *args);
+PyObject *device_take_profiles(DeviceObject *self, PyObject *unused);
 
 #endif

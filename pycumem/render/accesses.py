@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pycumem.render import words
+from pycumem._words import launch_name
 from pycumem.trace import Trace
 
 
@@ -43,9 +43,8 @@ def accesses_of(trace: Trace) -> Accesses:
     if not isinstance(trace, Trace):
         raise TypeError(f"expected a Trace, not {type(trace).__name__}")
     rows, block_size = trace.accesses, math.prod(trace._block)
-    grid, block = map(words.dimensions, (trace._grid, trace._block))
     return Accesses(
-        f"{trace._kernel}<<<{grid}, {block}>>>",
+        launch_name(trace._kernel, trace._grid, trace._block),
         math.prod(trace._grid) * block_size,
         block_size,
         {name: Extent(*sizes) for name, sizes in trace._buffers.items()},

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from pycumem._dtypes import is_bfloat16
+from pycumem._words import brackets as brackets
+from pycumem._words import dimensions as dimensions
 from pycumem._words import plural as plural
+from pycumem._words import position as position
 from pycumem.records import field as field
 
 
@@ -53,23 +55,6 @@ def site(record: object, longest: int = 200) -> str:
     return text if len(text) <= longest else "…" + text[1 - longest :]
 
 
-def dimensions(triple: Any) -> str:
-    """(4, 1, 1) is "4" and (4, 2, 1) is "(4, 2)"."""
-    return _trimmed(triple, 1)
-
-
-def position(triple: Any) -> str:
-    """(4, 0, 0) is "4" and (4, 2, 0) is "(4, 2)"."""
-    return _trimmed(triple, 0)
-
-
-def _trimmed(triple: Any, default: int) -> str:
-    parts = [int(part) for part in triple]
-    while len(parts) > 1 and parts[-1] == default:
-        parts.pop()
-    return str(parts[0] if len(parts) == 1 else tuple(parts))
-
-
 def element(finding: object) -> str:
     """The place that a finding touched, as the user would index it."""
     name, offset = field(finding, "buffer"), field(finding, "offset")
@@ -77,10 +62,6 @@ def element(finding: object) -> str:
     if step == 1 and len(index or ()) < 2:
         return f"byte {offset:,}" + (f" of {name}" if name else "")
     return name + brackets(index or [offset // step]) if name else f"element {offset // step}"
-
-
-def brackets(index: Iterable[int]) -> str:
-    return "".join(f"[{part}]" for part in index)
 
 
 def verb(finding: object) -> str:

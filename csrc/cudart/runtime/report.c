@@ -51,20 +51,20 @@ void report_findings_at(App *app, const uintptr_t *frames, size_t count) {
     app->invalid_map_told |= findings->invalid_count > 0;
 }
 
-static void tell_gaps(App *app) {
-    Text *gaps = &app->device->gaps.json;
-    if (gaps->length) {
-        report_text(app, "gaps", NULL);
-        text_add(&app->records, gaps->data);
+static void take_lines(App *app, const char *section, Text *lines) {
+    if (lines->length) {
+        report_text(app, section, NULL);
+        text_add(&app->records, lines->data);
     }
-    app->records.failed |= gaps->failed;
-    text_truncate(gaps, 0);
+    app->records.failed |= lines->failed;
+    text_truncate(lines, 0);
 }
 
 void report_news(App *app) {
     const Ledger *ledger = &app->device->ledger;
     report_findings_at(app, NULL, 0);
-    tell_gaps(app);
+    take_lines(app, "gaps", &app->device->gaps.json);
+    take_lines(app, "profiles", &app->device->profiles);
     if (!app->options.keep_history || app->events_told == ledger->event_count) return;
     report_text(app, "history", NULL);
     records_history(&app->records, ledger, app->events_told);

@@ -14,7 +14,7 @@ void report_note(App *app, const char *format, ...) PRINTF_LIKE(2);
 /* Makes a finding of `app->misuse`, at `site`. */
 void report_misuse(App *app, Site site);
 
-/* The device's findings, gaps and events since the last time. */
+/* The device's findings, gaps, profiles and events since the last time. */
 void report_news(App *app);
 /* Its findings, if they are of the host's own code, which is at these addresses. */
 void report_findings_at(App *app, const uintptr_t *frames, size_t count);
