@@ -94,7 +94,9 @@ def _explain_conflict(cost: Cost) -> tuple[str, str]:
             f"{lanes}, and those at one element take turns: {takes}.",
             "Combine a warp's values first, or keep several copies of the elements.",
         )
-    banks = collections.Counter(word % BANKS for word in {a // BANK for a in sample.addresses.values()})
+    banks = collections.Counter(
+        word % BANKS for word in {a // BANK for a in sample.addresses.values()}
+    )
     bank, words = banks.most_common(1)[0]
     cause = f"{lanes}, and {words} of those lie in the same bank: {takes}."
     return cause, _padding(sample) or (

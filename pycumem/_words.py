@@ -46,7 +46,13 @@ def launch_name(kernel: str, grid: Sequence[int], block: Sequence[int]) -> str:
 def share(part: float, whole: float) -> str:
     """A percentage that is 0 or 100 only if that is exact."""
     percent = round(100 * part / whole) if whole else 0
-    return "<1%" if part and not percent else ">99%" if part < whole and percent == 100 else f"{percent}%"
+    return (
+        "<1%"
+        if part and not percent
+        else ">99%"
+        if part < whole and percent == 100
+        else f"{percent}%"
+    )
 
 
 def table(rows: Sequence[Sequence[str]], numbers: Collection[int] = ()) -> list[str]:

@@ -204,5 +204,7 @@ def read_records(lines: bytes) -> list[dict[str, Any]]:
 def _from_core(line: bytes) -> Profile:
     (record,) = read_records(line)
     if record["end"] == "failed":
-        raise UnsupportedError(f"{record['kernel']} ran, but has no profile. {why_not_replayed(record)}")
+        raise UnsupportedError(
+            f"{record['kernel']} ran, but has no profile. {why_not_replayed(record)}"
+        )
     return Profile(record)

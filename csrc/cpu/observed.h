@@ -5,14 +5,17 @@
 #include "cpu/machine.h"
 #include "cpu/mirror.h"
 
+enum { RECENT_REGIONS = 32 };
+
 struct Observation {
     const ReplayRequest *request;
     Mirror mirror;
+    Region recent[RECENT_REGIONS]; /* of the mirror, each where the op that reached it will look */
     uint64_t work;
     uint64_t blocks_ended, requests;
     NumberMap row_labels, stack_labels; /* see labels.c */
-    uint64_t work_at_first_fault; /* 0 until a lane has strayed */
-    ReplayEnd end;                /* REPLAY_WHOLE until the replay itself finds a reason to stop */
+    uint64_t work_at_first_fault;       /* 0 until a lane has strayed */
+    ReplayEnd end; /* REPLAY_WHOLE until the replay itself finds a reason to stop */
 };
 
 static inline Observer *observer_of(const Grid *grid) {

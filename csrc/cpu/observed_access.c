@@ -16,9 +16,16 @@ static bool fail(Grid *grid) {
 }
 
 /* The window around a lane's address, which may be the first that reaches its allocation. */
-static bool find_window(Warp *warp, const Op *op, Address address, AccessWindow *window) {
+static ALWAYS_INLINE bool find_window(Warp *warp, const Op *op, Address address,
+                                      AccessWindow *window) {
     Grid *grid = warp->grid;
+    Region *recent = &grid->observation->recent[(uintptr_t)op / 16 % RECENT_REGIONS];
+    if (op->space == PTX_GLOBAL && address - recent->start < recent->size) {
+        *window = (AccessWindow){PTX_GLOBAL, recent->start, recent->size, recent->host, recent};
+        return true;
+    }
     *window = access_window(warp, op, address);
+    if (window->region && window->region->fetched) *recent = *window->region;
     if (window->space != PTX_GLOBAL || window->region) return true;
     if (!mirror_reach(&grid->observation->mirror, address, grid->error)) return fail(grid);
     *window = access_window(warp, op, address);
@@ -51,24 +58,30 @@ static ALWAYS_INLINE Lanes measure(const Warp *warp, const Op *op, Lanes lanes, 
     const void *row = warp_row(warp, slot);
     uint64_t shift = op->offset - base;
     uint32_t *offsets = event->offsets, odd = event->size - 1, lowest = UINT32_MAX, highest = 0;
+    uint64_t any_bits = 0;
     if (slot_kind(slot) == ROW_32) {
-        EACH_LANE(lane) offsets[lane] = LANE_OF(const uint32_t, row) + (uint32_t)shift;
+        uint32_t any_low_bits = 0;
+        EACH_LANE(lane)
+            any_low_bits |= offsets[lane] = LANE_OF(const uint32_t, row) + (uint32_t)shift;
+        any_bits = any_low_bits;
     } else {
         EACH_LANE(lane) {
-            uint64_t offset = LANE_OF(const uint64_t, row) + shift;
-            offsets[lane] = (uint32_t)offset | -(uint32_t)((uint32_t)(offset >> 32) != 0);
+            any_bits |= LANE_OF(const uint64_t, row) + shift;
+            offsets[lane] = (uint32_t)LANE_OF(const uint64_t, row) + (uint32_t)shift;
         }
+        if (any_bits >> 32)
+            EACH_LANE(lane)
+                offsets[lane] |= -(uint32_t)((LANE_OF(const uint64_t, row) + shift) >> 32 != 0);
     }
-    uint32_t any_bits = 0;
+    if (lanes != ALL_LANES || any_bits >> 32 || any_bits & odd)
+        return measure_some(lanes, last, event);
     EACH_LANE(lane) {
-        any_bits |= offsets[lane];
         lowest = offsets[lane] < lowest ? offsets[lane] : lowest;
         highest = offsets[lane] > highest ? offsets[lane] : highest;
     }
     event->lowest = lowest;
     event->highest = highest;
-    if (lanes == ALL_LANES && highest <= last && !(any_bits & odd)) return lanes;
-    return measure_some(lanes, last, event);
+    return highest <= last ? lanes : measure_some(lanes, last, event);
 }
 
 static bool fetch_pages(Grid *grid, const Region *region, const AccessEvent *event, Lanes lanes) {

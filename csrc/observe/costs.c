@@ -20,7 +20,7 @@ struct CostSite {
     CostSite *next;
     bool is_tile, is_fragment; /* ldmatrix or wmma; the latter */
     Address buffer;            /* the latest that it reached */
-    /* Its latest request, with offsets from the lowest; and what that costs, by where the lowest is
+    /* Its latest request, with offsets from the first; and what that costs, by where the first is
      * in its sector or word. That is zero until it is known. */
     Lanes lanes;
     uint32_t pattern[WARP_SIZE];
@@ -159,13 +159,13 @@ static Traffic count_whole(const CostSite *site, const AccessEvent *event) {
 /* Makes the event's pattern the site's. */
 static ALWAYS_INLINE void learn_pattern(CostSite *site, const AccessEvent *event) {
     static const Lanes bits[] = LANE_BITS;
-    uint32_t lowest = event->lowest;
+    uint32_t first = event->offsets[first_lane(event->at.lanes)];
     Lanes changed = 0;
     EACH_LANE(lane)
-        changed |= bits[lane] & -(Lanes)(event->offsets[lane] - lowest != site->pattern[lane]);
+        changed |= bits[lane] & -(Lanes)(event->offsets[lane] - first != site->pattern[lane]);
     if (event->at.lanes == site->lanes && !(changed & site->lanes)) return;
     site->lanes = event->at.lanes;
-    EACH_LANE(lane) site->pattern[lane] = event->offsets[lane] - lowest;
+    EACH_LANE(lane) site->pattern[lane] = event->offsets[lane] - first;
     memset(site->traffic, 0, sizeof site->traffic);
 }
 
@@ -183,7 +183,8 @@ static ALWAYS_INLINE void count_access(Costs *self, const AccessEvent *event) {
 
     learn_pattern(site, event);
     uint32_t unit = is_shared ? BANK_BYTES : SECTOR_BYTES;
-    Traffic *known = &site->traffic[(event->base + event->lowest) & (unit - 1)];
+    Traffic *known =
+        &site->traffic[(event->base + event->offsets[first_lane(site->lanes)]) & (unit - 1)];
     bool is_whole = event->at.lanes == event->asked;
     if (is_whole && known->transactions) {
         self->watcher.observer.work += WORK_OF_KNOWN_PATTERN;

@@ -8,18 +8,20 @@ import numpy as np
 
 HERE = Path(__file__).parent
 LANES, IDLE = 32, -1
+BATCH, BASE = 4, 33  # see record_ncu.py
 CATALOG = [
     *(f"transpose_{kind}" for kind in ("naive", "tiled", "padded")),
     *(f"product_{kind}" for kind in ("naive", "tiled", "padded")),
 ]
 
-# Each lane makes one access at its own offset, if it has one.
+# Each lane makes one access at its own offset, if it has one in its block's request.
 REQUEST = """
-struct Offsets {{ int of[32]; }};
+struct Offsets {{ int of[4][32]; }};
 extern "C" __global__ void {name}(Offsets offsets, char *memory) {{
     __shared__ __align__(128) char tile[16384];
-    unsigned long long at = offsets.of[threadIdx.x];
-    if (offsets.of[threadIdx.x] < 0) return;
+    int request = (blockIdx.x > 0) + (blockIdx.x > 33) + (blockIdx.x > 33 + 33 * 33);
+    long long at = offsets.of[request][threadIdx.x];
+    if (at < 0) return;
     at += "{space}"[0] == 's' ? __cvta_generic_to_shared(tile) : (unsigned long long)memory;
     unsigned a = threadIdx.x, b = a + 1, c = a + 2, d = a + 3;
     asm volatile("{instruction};" : "+r"(a), "+r"(b), "+r"(c), "+r"(d) : "l"(at) : "memory");
@@ -67,10 +69,13 @@ def random_request(rng, size, is_whole):
 
 def random_requests(seed, scale):
     rng = random.Random(seed)
-    kinds = [("shared", "atomic", 4, 3), ("global", "atomic", 4, 3), ("shared", "tile", 16, 3)]
+    kinds = [("shared", "atomic", 4, 1), ("shared", "tile", 16, 2)]
     for access in "read", "write":
-        kinds += [("global", access, size, 1 + (size > 4)) for size in OPERANDS]
-        kinds += [("shared", access, size, 1 if size < 8 else 6) for size in OPERANDS]
+        kinds += [("global", access, size, 1) for size in OPERANDS]
+        kinds += [
+            ("shared", access, size, 1 if size < 8 else 7 if access == "read" else 3)
+            for size in OPERANDS
+        ]
     return [
         [space, access, size, random_request(rng, size, is_whole=access == "tile")]
         for space, access, size, weight in kinds
@@ -78,17 +83,22 @@ def random_requests(seed, scale):
     ]
 
 
-def request_launches(device, requests):
-    """For each, a launch and its arguments."""
-    memory, kernels = device.zeros(16384, "int8", name="memory"), {}
-    for space, access, size, offsets in requests:
+class Requester:
+    def __init__(self, device):
+        self.device, self.kernels = device, {}
+        self.memory = device.zeros(16384, "int8", name="memory")
+
+    def prepare(self, batch):
+        """A launch and its arguments, for up to BATCH requests of one kind."""
+        space, access, size, _ = batch[0]
         name = f"{space}_{access}_{size}"
-        if name not in kernels:
-            text = REQUEST.format(
-                name=name, space=space, instruction=instruction(space, access, size)
-            )
-            kernels[name] = device.compile(text)[name]
-        yield kernels[name][1, LANES], (np.array(offsets, "int32").view("V128")[0], memory)
+        if name not in self.kernels:
+            spelt = instruction(space, access, size)
+            text = REQUEST.format(name=name, space=space, instruction=spelt)
+            self.kernels[name] = self.device.compile(text)[name]
+        offsets = np.resize(np.array([request[3] for request in batch], "int32"), BATCH * LANES)
+        blocks = sum(BASE**place for place in range(len(batch)))
+        return self.kernels[name][blocks, LANES], (offsets.view("V512")[0], self.memory)
 
 
 def kernel_launches(device):

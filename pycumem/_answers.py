@@ -1,0 +1,153 @@
+"""What a Recording answers: a thread's steps, and why an element has its value."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from pycumem._display import Drawable, DrawableList
+from pycumem._memory import Array, Index
+from pycumem._numbers import number
+from pycumem._words import brackets, for_terminal, plural, position, table
+from pycumem.records import Triple
+
+Element = tuple[str, Index]
+MAX_STEPS_SHOWN, MAX_RUNS_SHOWN = 100, 4
+
+
+@dataclasses.dataclass(frozen=True)
+class Step:
+    """A load, store or atomic of one number, or a barrier, which has no element and no value."""
+
+    kind: str  # load, store, atomic or barrier
+    file: str
+    line: int
+    source: str
+    space: str | None = None
+    buffer: str | None = None
+    index: Index | None = None
+    field: str = ""  # within a struct, such as ".x"
+    value: Any = None  # of an atomic, what it left
+
+    @property
+    def element(self) -> Element | None:
+        return None if self.buffer is None or self.index is None else (self.buffer, self.index)
+
+
+class Steps(DrawableList[Step]):
+    """One thread's, in order."""
+
+    def _table(self) -> list[list[str]]:
+        rows = [
+            [
+                str(step.line or "?"),
+                step.kind,
+                step.space or "",
+                f"{step.buffer}{brackets(step.index)}{step.field}" if step.index else "",
+                "" if step.value is None else number(step.value),
+            ]
+            for step in self[:MAX_STEPS_SHOWN]
+        ]
+        return [["line", "step", "memory", "element", "value"], *rows]
+
+    def _rest(self) -> str:
+        more = max(len(self) - MAX_STEPS_SHOWN, 0)
+        return f"... and {plural(more, 'more step')}: take a slice to see them." if more else ""
+
+    def __repr__(self) -> str:
+        return "\n".join(filter(None, [*table(self._table(), {0, 4}), self._rest()]))
+
+
+@dataclasses.dataclass(frozen=True)
+class Flow:
+    """The elements of one array that a value came from, or through."""
+
+    array: Array
+    indexes: frozenset[Index]
+
+    def __str__(self) -> str:
+        return f"{self.array.name}: {self.told}"
+
+    @property
+    def told(self) -> str:
+        """As in "row 1, columns 0 to 15", if they are all the crossings of some rows and columns."""
+        axes = [sorted(set(axis)) for axis in zip(*self.indexes, strict=True)]
+        if math.prod(map(len, axes)) != len(self.indexes) or len(axes) > 2:
+            listed = ", ".join(map(brackets, sorted(self.indexes)[:MAX_RUNS_SHOWN]))
+            more = len(self.indexes) - MAX_RUNS_SHOWN
+            return listed + f" and {more:,} more" * (more > 0)
+        nouns = ("row", "column") if len(axes) == 2 else ("element",)
+        return ", ".join(map(_told_axis, nouns, axes, self.array.shape))
+
+
+def _told_axis(noun: str, places: Sequence[int], extent: int) -> str:
+    if len(places) == extent > 1:
+        return f"all {extent:,} {noun}s"
+    runs = [
+        [place for _, place in run]
+        for _, run in itertools.groupby(enumerate(places), lambda pair: pair[1] - pair[0])
+    ]
+    words = [
+        word
+        for run in runs[:MAX_RUNS_SHOWN]
+        for word in ([f"{run[0]} to {run[-1]}"] if len(run) > 2 else map(str, run))
+    ]
+    if more := sum(map(len, runs[MAX_RUNS_SHOWN:])):
+        words.append(f"{more:,} more")
+    listed = " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    return f"{noun}{'s' * (len(places) > 1)} {listed}"
+
+
+def _elements(flows: Collection[Flow]) -> frozenset[Element]:
+    return frozenset((flow.array.name, index) for flow in flows for index in flow.indexes)
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Why(Drawable):
+    """How an element got its value. If the launch did not write it, `line` and the like are None."""
+
+    buffer: str
+    index: Index
+    value: Any = None
+    block: Triple | None = None  # these five are of the last store
+    thread: Triple | None = None
+    file: str | None = None
+    line: int | None = None
+    source: str | None = None
+    notes: Sequence[str] = ()  # what else flowed into it, which `inputs` cannot name
+    _own: Flow | None = None
+    _flows: Mapping[str, Sequence[Flow]] = dataclasses.field(default_factory=dict)  # by space
+
+    @property
+    def inputs(self) -> frozenset[Element]:
+        """The elements of global memory whose values flowed into it."""
+        return _elements(self._flows.get("global", ()))
+
+    @property
+    def through(self) -> frozenset[Element]:
+        """Those of shared memory that they passed on the way."""
+        return _elements(self._flows.get("shared", ()))
+
+    @property
+    def _headline(self) -> str:
+        name = self.buffer + brackets(self.index)
+        if self.line is None:
+            return f"{name} was not written by this launch."
+        where = f" at line {self.line}" * bool(self.line)
+        thread = f"thread {position(self.thread)} of block {position(self.block)}"
+        value = "" if self.value is None else f" = {number(self.value)}"
+        return f"{name}{value}, stored by {thread}{where}."
+
+    @property
+    def _remarks(self) -> list[str]:
+        lacks_inputs = self.line is not None and not self.inputs and not self.notes
+        return ["No value from global memory flowed into it."] if lacks_inputs else [*self.notes]
+
+    def __repr__(self) -> str:
+        lines = [self._headline, *([f"{self.line} | {self.source}"] if self.source else [])]
+        for verb, space in ("from", "global"), ("by way of", "shared"):
+            lines += [f"{verb} {flow}" for flow in self._flows.get(space, ())]
+        return for_terminal("\n  ".join([*lines, *self._remarks]))
