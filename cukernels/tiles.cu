@@ -15,19 +15,23 @@ __global__ void transpose_naive(const float *in, float *out, int n) {
 // Both go along rows. But now a warp reads down a column of the tile, which lies in one bank.
 __global__ void transpose_tiled(const float *in, float *out, int n) {
     __shared__ float tile[SIDE][SIDE];
-    int tx = threadIdx.x, ty = threadIdx.y, left = blockIdx.x * SIDE, top = blockIdx.y * SIDE;
-    if (top + ty < n && left + tx < n) tile[ty][tx] = in[(top + ty) * n + left + tx];
+    int tx = threadIdx.x, ty = threadIdx.y;
+    int x = blockIdx.x * SIDE + tx, y = blockIdx.y * SIDE + ty;
+    if (x < n && y < n) tile[ty][tx] = in[y * n + x];
     __syncthreads();
-    if (left + ty < n && top + tx < n) out[(left + ty) * n + top + tx] = tile[tx][ty];
+    x = blockIdx.y * SIDE + tx, y = blockIdx.x * SIDE + ty;
+    if (x < n && y < n) out[y * n + x] = tile[tx][ty];
 }
 
 // One spare float in each row starts the next row one bank further on.
 __global__ void transpose_padded(const float *in, float *out, int n) {
     __shared__ float tile[SIDE][SIDE + 1];
-    int tx = threadIdx.x, ty = threadIdx.y, left = blockIdx.x * SIDE, top = blockIdx.y * SIDE;
-    if (top + ty < n && left + tx < n) tile[ty][tx] = in[(top + ty) * n + left + tx];
+    int tx = threadIdx.x, ty = threadIdx.y;
+    int x = blockIdx.x * SIDE + tx, y = blockIdx.y * SIDE + ty;
+    if (x < n && y < n) tile[ty][tx] = in[y * n + x];
     __syncthreads();
-    if (left + ty < n && top + tx < n) out[(left + ty) * n + top + tx] = tile[tx][ty];
+    x = blockIdx.y * SIDE + tx, y = blockIdx.x * SIDE + ty;
+    if (x < n && y < n) out[y * n + x] = tile[tx][ty];
 }
 
 // Each thread reads a whole row of A and a whole column of B from global memory.

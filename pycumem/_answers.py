@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
-import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from pycumem import _regions
 from pycumem._display import Drawable, DrawableList
 from pycumem._memory import Array, Index
 from pycumem._numbers import number
@@ -15,7 +17,7 @@ from pycumem._words import brackets, for_terminal, plural, position, table
 from pycumem.records import Triple
 
 Element = tuple[str, Index]
-MAX_STEPS_SHOWN, MAX_RUNS_SHOWN = 100, 4
+MAX_STEPS_SHOWN = 100
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,33 +74,12 @@ class Flow:
         return f"{self.array.name}: {self.told}"
 
     @property
+    def listed(self) -> NDArray[np.int64]:
+        return np.array(sorted(self.indexes), np.int64)
+
+    @property
     def told(self) -> str:
-        """As in "row 1, columns 0 to 15", if they are all the crossings of some rows and columns."""
-        axes = [sorted(set(axis)) for axis in zip(*self.indexes, strict=True)]
-        if math.prod(map(len, axes)) != len(self.indexes) or len(axes) > 2:
-            listed = ", ".join(map(brackets, sorted(self.indexes)[:MAX_RUNS_SHOWN]))
-            more = len(self.indexes) - MAX_RUNS_SHOWN
-            return listed + f" and {more:,} more" * (more > 0)
-        nouns = ("row", "column") if len(axes) == 2 else ("element",)
-        return ", ".join(map(_told_axis, nouns, axes, self.array.shape))
-
-
-def _told_axis(noun: str, places: Sequence[int], extent: int) -> str:
-    if len(places) == extent > 1:
-        return f"all {extent:,} {noun}s"
-    runs = [
-        [place for _, place in run]
-        for _, run in itertools.groupby(enumerate(places), lambda pair: pair[1] - pair[0])
-    ]
-    words = [
-        word
-        for run in runs[:MAX_RUNS_SHOWN]
-        for word in ([f"{run[0]} to {run[-1]}"] if len(run) > 2 else map(str, run))
-    ]
-    if more := sum(map(len, runs[MAX_RUNS_SHOWN:])):
-        words.append(f"{more:,} more")
-    listed = " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-    return f"{noun}{'s' * (len(places) > 1)} {listed}"
+        return _regions.told(self.listed, self.array.shape)
 
 
 def _elements(flows: Collection[Flow]) -> frozenset[Element]:

@@ -12,7 +12,7 @@ from pycumem._words import brackets, plural
 
 MANY_REREADS = 8
 MAX_PADDING = 16  # elements
-VERBS = {"read": "read", "write": "write", "atomic": "update"}
+VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}
 
 
 def worst_of(costs: Sequence[Cost]) -> Cost | None:
@@ -34,17 +34,18 @@ def explain(cost: Cost, uses_shared: bool) -> tuple[str, str]:
             if uses_shared
             else "Let each block copy a tile into shared memory once, and read it from there."
         )
-        return f"It reads each value {cost.rereads:,} times or more from global memory.", cure
+        return f"Each value is read from global memory {cost.rereads:,} times or more.", cure
     pattern, cure = _explain_sectors(sample)
-    lanes = f"{plural(len(sample.addresses), 'lane')} {VERBS[cost.access]} {_elements(sample)}"
     moved = f"{cost.count(sample.transactions)} where {sample.ideal} would do"
-    return f"{lanes}{pattern}: that is {moved}.", cure
+    return f"{_request(cost)}{pattern}: that is {moved}.", cure
 
 
-def _elements(sample: Sample) -> str:
+def _request(cost: Cost) -> str:
+    sample = cost.sample
     inside = filter(sample.array.holds, sample.addresses.values())
     names = list(dict.fromkeys(map(sample.array.element, inside)))
-    return ", ".join(names[:3]) + " and so on" * (len(names) > 3)
+    listed = ", ".join(names[:3]) + " and so on" * (len(names) > 3)
+    return f"A warp {VERBS[cost.access]} {listed}"
 
 
 def _usual_step(sample: Sample) -> int | None:
@@ -87,18 +88,17 @@ def _explain_sectors(sample: Sample) -> tuple[str, str]:
 
 def _explain_conflict(cost: Cost) -> tuple[str, str]:
     sample = cost.sample
-    lanes = f"{plural(len(sample.addresses), 'lane')} {VERBS[cost.access]} {_elements(sample)}"
     takes = f"that takes {cost.count(sample.transactions)} where {sample.ideal} would do"
     if len(sample.passes(is_atomic=False)) == sample.ideal:
         return (
-            f"{lanes}, and those at one element take turns: {takes}.",
+            f"{_request(cost)}, and its lanes at one element take turns: {takes}.",
             "Combine a warp's values first, or keep several copies of the elements.",
         )
     banks = collections.Counter(
         word % BANKS for word in {a // BANK for a in sample.addresses.values()}
     )
     bank, words = banks.most_common(1)[0]
-    cause = f"{lanes}, and {words} of those lie in the same bank: {takes}."
+    cause = f"{_request(cost)}, and {words} of those lie in the same bank: {takes}."
     return cause, _padding(sample) or (
         "Let neighbouring threads take neighbouring elements. If the array holds rows, pad each "
         f"with {max(sample.size, BANK)} bytes."

@@ -9,6 +9,7 @@ import sys
 from typing import Any, NoReturn
 
 from IPython.core.error import UsageError
+from IPython.display import display
 
 from pycumem import _core, _targets
 from pycumem._calls import file_label
@@ -73,6 +74,7 @@ def _parser() -> _Parser:
     add("--no-check", action="store_true", help="show what the bug does unaided")
     add("--timeout", type=float, metavar="S", help="stop the program after S seconds")
     add("--history", action="store_true", help="tell each buffer's life: who wrote it, how often")
+    add("--profile", action="store_true", help="count each line's traffic, waste and conflicts")
     add("--ignore", action="append", default=[], metavar="KIND", help="leave out these findings")
     add("--races", choices=RACE_MODES, help="look for races within a budget, everywhere, or not")
     add("--strict", action="store_true", help="also report the races that are usually harmless")
@@ -159,6 +161,11 @@ class _Extension:
                 "%%cumem: --device, --no-check, --timeout, --ignore, --history, --asan, -l, -L and "
                 "arguments are for a cell with main. A kernel runs on the Device of its buffers."
             )
+        if options.profile:
+            raise UsageError(
+                "%%cumem: --profile is for a cell with main. Profile a kernel where you launch it: "
+                "kernel[grid, block].profile(...)."
+            )
         for name, absent in _RACE_OPTIONS.items():
             if (value := getattr(options, name)) is not absent:
                 raise UsageError(
@@ -188,6 +195,7 @@ class _Extension:
             strict=options.strict,
             schedule=options.schedule,
             asan=options.asan,
+            profile=options.profile,
         )
         sys.stdout.write(result.stdout)
         sys.stderr.write(result.stderr)
@@ -197,6 +205,8 @@ class _Extension:
         self._findings.sum_up()
         if result.outcome == "unsupported":
             raise UnsupportedError(result.ending)
+        for profile in result.profiles.values():
+            display(profile)
         remarks = [result.warnings, *result.notes, result.ending]
         remarks += [*gap_lines(result.gaps), result.summary]
         print(printable("\n".join(filter(None, remarks))))

@@ -108,9 +108,8 @@ class Profile(Drawable):
         """What is wrong with the worst line, and its cure."""
         if not (worst := self._worst):
             return "No sector is wasted, and no bank has a conflict." if self._by_key else ""
-        place = f"line {self._place(worst)}" if worst.line else "this kernel"
         cause, cure = _cures.explain(worst, uses_shared=self.passes > 0)
-        return f"In {place}, {cause[0].lower()}{cause[1:]} {cure}"
+        return f"Line {self._place(worst)} is the worst. " * bool(worst.line) + f"{cause} {cure}"
 
     @property
     def notes(self) -> list[str]:

@@ -324,7 +324,8 @@ class Recording(Drawable):
             )
             for kinds in ((_LOAD, _BEFORE_ATOMIC), (_STORE, _ATOMIC))
         ]
-        for array, *totals in list(zip(self._arrays, *counts, strict=True))[:_MAX_ARRAYS_SHOWN]:
+        listed = sorted(zip(self._arrays, *counts, strict=True), key=lambda row: row[0].space)
+        for array, *totals in listed[:_MAX_ARRAYS_SHOWN]:
             shape = " × ".join(f"{extent:,}" for extent in array.shape)
             rows.append([array.name, array.space, shape, *(f"{total:,}" for total in totals)])
         return rows

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pycumem._core import Buffer, Kernel
+from pycumem._costs import SECTOR, WARP
 from pycumem._display import Drawable
 from pycumem.records import Triple
 
-WARP, SECTOR = 32, 32  # threads; bytes
 _MODES = np.array(["read", "write", "atomic"])
 
 # TracedAccess in csrc/checker/checker.h
@@ -50,7 +50,8 @@ class Trace(Drawable):
         self._records = records = records[np.argsort(records["thread"], kind="stable")]
         used = dict.fromkeys(records["buffer"][_first_of_each(records["buffer"])].tolist())
         self._buffers = {
-            buffers[i]["name"]: (buffers[i]["size"], buffers[i]["element_size"]) for i in used
+            each["name"]: (each["size"], each["element_size"], tuple(each.get("rows", ())))
+            for each in (buffers[i] for i in used)
         }
         block, thread = np.divmod(records["thread"], math.prod(self._block))
         columns = {

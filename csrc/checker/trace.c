@@ -26,7 +26,11 @@ static Listing list_buffer(const CheckedLaunch *run, uint32_t id, uint32_t numbe
                    allocation             ? allocation->name
                    : id == CHECK_ID_BLOCK ? "heap"
                                           : "foreign");
-    text_add(json, "}\n");
+    text_add(json, ", \"rows\": [");
+    const Rows *rows = allocation ? &allocation->element.rows : &(Rows){0};
+    for (size_t i = 0; i < rows->count; i++)
+        text_format(json, "%s%zu", i ? ", " : "", rows->extents[i]);
+    text_add(json, "]}\n");
     return (Listing){true, number, whole.start};
 }
 

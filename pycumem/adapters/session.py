@@ -44,6 +44,7 @@ class Session:
         self.tensors: Any = None  # PyTorch's adapter, for that of its extensions
         self.owners = Owners()
         self.launches = 0  # that were checked
+        self.after_launch: Callable[[], None] = lambda: None
         self._blocks = [_Block(device)]
         self._lasting_gaps: list[str] = []
         self._thread = threading.local()
@@ -152,6 +153,7 @@ class Session:
                 raise CannotCheckError("it was captured in a graph" if is_captured else elsewhere)
             module = self._run_checked(launch := translate(), stream)
             self.launches += 1
+            self.after_launch()
             return module
         except CannotCheckError as refusal:
             reason = str(refusal)

@@ -5,17 +5,28 @@ A "record" is an object such as a `Finding`, `Event` or `Region`, or a dict with
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pycumem._answers import Steps, Why
+from pycumem._comparison import ATOL, RTOL, check_tolerance
 from pycumem._core import Buffer
 from pycumem.findings import Finding, Findings
+from pycumem.profile import Profile
+from pycumem.recording import Place, Recording
 from pycumem.records import Event, History, MemoryMap, Region
 from pycumem.render.accesses import Extent, accesses_of
 from pycumem.render.addresses import memory_map
 from pycumem.render.cells import draw_contents, values
 from pycumem.render.charts import heap, timings
 from pycumem.render.contents import contents_of
+from pycumem.render.costs import profile, profiles
+from pycumem.render.differences import draw_differences
+from pycumem.render.flow import draw_recording, draw_shared, draw_steps, draw_why
 from pycumem.render.picture import Picture, portable, svg_files
 from pycumem.render.report import finding, findings, page
 from pycumem.render.threads import draw_threads
@@ -27,6 +38,7 @@ from pycumem.trace import Trace
 __all__ = [
     "Picture",
     "buffer",
+    "compare",
     "finding",
     "findings",
     "heap",
@@ -34,11 +46,15 @@ __all__ = [
     "memory_map",
     "page",
     "portable",
+    "profile",
+    "profiles",
     "sectors",
+    "shared",
     "svg_files",
     "timings",
     "trace",
     "values",
+    "why",
 ]
 
 
@@ -51,7 +67,9 @@ def trace(trace: Trace, *buffers: Buffer | str, title: str | None = None) -> Pic
     """Threads against the elements of `buffers`, or of every buffer in the trace."""
     accesses = accesses_of(trace)
     untouched = {
-        b.name: Extent(b.nbytes, b.dtype.itemsize) for b in buffers if isinstance(b, Buffer)
+        b.name: Extent(b.nbytes, b.dtype.itemsize, b.shape[1:])
+        for b in buffers
+        if isinstance(b, Buffer)
     }
     accesses = replace(accesses, extents={**untouched, **accesses.extents})
     names = [_name(each) for each in buffers]
@@ -69,16 +87,51 @@ def sectors(
     return draw_warps(accesses, None if buffer is None else _name(buffer), title)
 
 
+def compare(
+    got: Buffer | ArrayLike,
+    expected: Buffer | ArrayLike,
+    *,
+    rtol: float = RTOL,
+    atol: float = ATOL,
+    title: str | None = None,
+) -> Picture:
+    """Where a result differs from NumPy's by more than the tolerance, and the largest error."""
+    check_tolerance(rtol, atol)
+    name = got.name if isinstance(got, Buffer) and got.name != "expected" else "got"
+    arrays = {
+        label: each._peek() if isinstance(each, Buffer) else np.asarray(each)
+        for label, each in (("expected", expected), (name, got))
+    }
+    is_exact = all(array.dtype.kind in "biu" for array in arrays.values())
+    notes = [] if is_exact else [f"The tolerance is rtol={rtol:g} and atol={atol:g}."]
+    if isinstance(got, Buffer) and got.device.check and (blank := int((~got.written()).sum())):
+        notes.append(f"{blank:,} of these values were never written.")
+    return draw_differences(arrays, rtol, atol, title, " ".join(notes))
+
+
+def why(why: Why, title: str | None = None) -> Picture:
+    """The elements that a value came from, marked on each array, by way of shared memory."""
+    if not isinstance(why, Why):
+        raise TypeError(f"expected what Recording.why returns, not {type(why).__name__}")
+    return draw_why(why, title)
+
+
+def shared(
+    recording: Recording, barrier: int | None = None, block: Place = 0, title: str | None = None
+) -> Picture:
+    """A block's shared arrays as it passed that barrier, counted from 0; or else as it ended."""
+    if not isinstance(recording, Recording):
+        raise TypeError(f"expected a Recording, not {type(recording).__name__}")
+    return draw_shared(recording, barrier, block, title)
+
+
 def _picture_of(subject: object) -> Picture:
     """The picture that a notebook shows for `subject`."""
-    if isinstance(subject, Buffer):
-        return buffer(subject)
-    if isinstance(subject, Finding):
-        return finding(subject)
+    for kind, draw_one in _RECORDS.items():
+        if isinstance(subject, kind):
+            return draw_one(subject)
     if isinstance(subject, Timing):
         return timings({subject.kernel: subject}, {subject.kernel: subject.model})
-    if isinstance(subject, Trace):
-        return trace(subject)
     if isinstance(subject, list):
         for whole, part, draw in _LISTS:
             if isinstance(subject, whole) or (subject and isinstance(subject[0], part)):
@@ -86,6 +139,15 @@ def _picture_of(subject: object) -> Picture:
     raise TypeError(f"there is no picture of a {type(subject).__name__}")
 
 
+_RECORDS: dict[type, Callable[[Any], Picture]] = {
+    Buffer: buffer,
+    Finding: finding,
+    Trace: trace,
+    Profile: profile,
+    Recording: draw_recording,
+    Steps: draw_steps,
+    Why: why,
+}
 _LISTS = ((Findings, Finding, findings), (History, Event, history), (MemoryMap, Region, memory_map))
 
 

@@ -17,6 +17,15 @@ from pycumem.trace import Trace
 class Extent(NamedTuple):
     nbytes: int
     itemsize: int
+    rows: tuple[int, ...] = ()  # its extents after the first
+
+    @property
+    def is_matrix(self) -> bool:
+        return bool(self.rows and self.nbytes)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.nbytes // self.itemsize // math.prod(self.rows), *self.rows
 
 
 @dataclass(frozen=True)

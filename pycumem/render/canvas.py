@@ -8,6 +8,7 @@ theme. No meaning rests on hue alone: each look also has its own outline or text
 from __future__ import annotations
 
 import math
+import textwrap
 import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -163,6 +164,11 @@ class Canvas:
         self.text(LEFT, self.y + font.size * 0.75, text, font)
         self.y += font.size * 1.5
 
+    def wrapped(self, text: str, font: Font = BODY) -> None:
+        """A paragraph of as many lines as it takes, which may be none."""
+        for line in textwrap.wrap(text[:2000], int(SPAN / font.width("n"))):
+            self.paragraph(line, font)
+
     def heading(self, name: str, detail: str, font: Font = NAME) -> None:
         used = self.text(LEFT, self.y + 9, name, font, room=SPAN / 2) + 10
         self.text(LEFT + used, self.y + 9.5, detail, NOTE, room=SPAN - used)
@@ -207,8 +213,8 @@ class Canvas:
             stroke_dasharray="3 3" if dashed else None,
         )
 
-    def shape(self, steps: str, colour: str) -> None:
-        self._add("path", d=steps, fill=colour)
+    def shape(self, steps: str, colour: str, tint: float | None = None) -> None:
+        self._add("path", d=steps, fill=colour, fill_opacity=tint)
 
     def marks(self, kind: str, points: Iterable[tuple[float, float]], radius: float = 4) -> None:
         """Marks points as a read (ring), write (square), atomic (diamond) or fault (cross)."""

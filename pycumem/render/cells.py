@@ -7,9 +7,14 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pycumem.render import words
+from pycumem._comparison import Comparison
+from pycumem.errors import UsageError
+from pycumem.render import matrix, words
 from pycumem.render.canvas import (
+    AMBER,
+    BLUE,
     BODY,
     CODE,
     EMPTY,
@@ -25,13 +30,16 @@ from pycumem.render.canvas import (
     Box,
     Canvas,
     Font,
+    Look,
 )
 from pycumem.render.contents import STATES, Contents
+from pycumem.render.differences import draw_differences
 from pycumem.render.picture import Picture
 
 _MAX_CELLS = 128  # a longer buffer is summarised
 _MAX_ROWS = 16
 _HEIGHT = 30
+_PRINTS_ALIKE = 1e-5  # as a relative tolerance
 _BINS = 352
 _ELLIPSIS = 26  # its width
 _LOOKS = {"written": GOOD, "stale": STALE, "unwritten": EMPTY, "unknown": PLAIN}
@@ -89,20 +97,36 @@ def _draw_buffer(
     sums = [] if tally is None else tally.sum(axis=0).tolist()
     totals = {state: count for state, count in zip(STATES, sums, strict=False) if count}
     canvas.heading(contents.name, _detail(contents, totals))
-    columns = _columns(contents.shape, width)
-    if texts and len(texts) <= columns * _MAX_ROWS:
+    columns = 1 << (int(SPAN // width).bit_length() - 1)  # a vector wraps at a power of two
+    if len(contents.shape) > 1:
+        _draw_matrix(canvas, contents)
+    elif texts and len(texts) <= columns * _MAX_ROWS:
         _draw_grid(canvas, contents, texts, columns, width)
     else:
         _draw_summary(canvas, contents, tally)
     return totals
 
 
-def _columns(shape: Sequence[int], width: float) -> int:
-    """A matrix keeps its rows if they fit; a long vector wraps at a power of two."""
-    most = int(SPAN // width)
-    if shape and (1 < shape[-1] <= most):
-        return shape[-1]
-    return 1 << (most.bit_length() - 1)
+def _draw_matrix(canvas: Canvas, contents: Contents) -> None:
+    length = contents.shape[-1]
+
+    def read(row: int, columns: range) -> list[str]:
+        return _texts(contents, row * length + columns.start, row * length + columns.stop)
+
+    def look(row: int, column: int) -> Look:
+        return _LOOKS[contents.state(row * length + column)]
+
+    layers, origins = [], {}
+    if (written := contents.written) is not None:
+        stale = np.zeros_like(written)
+        for start, stop, name in contents.leftovers:
+            stale[start:stop] = ~written[start:stop]
+            origins |= {name: None} if stale[start:stop].any() else {}
+        layers = [(written, Look(BLUE, 0.45)), (~written, EMPTY), (stale, Look(AMBER, 0.8))]
+    focus = divmod(contents.first_change() or 0, length)
+    matrix.draw_matrix(canvas, matrix.Values(contents.shape, read, look), focus, layers)
+    if origins:
+        canvas.paragraph(f"The stale values were left by {', '.join(origins)}.", NOTE)
 
 
 def _draw_grid(
@@ -196,8 +220,11 @@ def values(
     columns: Iterable[str] | None = None,
     title: str | None = None,
 ) -> Picture:
-    """Rows of host values. Those that differ from the first row are marked."""
+    """Rows or matrices of host values. Those that differ from the first are marked."""
     table = {str(label): list(row) for label, row in rows.items()}
+    if any(row and isinstance(row[0], np.ndarray | list) for row in table.values()):
+        arrays = {label: _matrix_of(label, row) for label, row in table.items()}
+        return draw_differences(arrays, _PRINTS_ALIKE, 0, title)
     canvas = Canvas(title)
     reference = next(iter(table.values()), [])
     longest = max(map(len, table.values()), default=0)
@@ -221,6 +248,10 @@ def values(
         canvas.y += _HEIGHT + 2
     if len(shown) < longest:
         canvas.paragraph(f"Columns {shown.start:,} to {shown.stop - 1:,} of {longest:,}", NOTE)
+    for label, row in table.items():
+        if wrong[label] and len(shown) < longest == len(row) == len(reference):
+            comparison = Comparison(np.array(row), np.array(reference), _PRINTS_ALIKE, 0)
+            canvas.wrapped(f"{label}: {comparison.extent}. {comparison.largest}", NOTE)
     if any(wrong.values()):
         canvas.legend([(FAULT, f"differs from {next(iter(table))}")])
     listed = (
@@ -228,6 +259,13 @@ def values(
         for label, row in table.items()
     )
     return canvas.finish(" ".join(listed))
+
+
+def _matrix_of(label: str, rows: list[Any]) -> NDArray[Any]:
+    try:
+        return np.array(rows)
+    except ValueError:
+        raise UsageError(f"the rows of {label} differ in length") from None
 
 
 def _differences(row: Sequence[Any], reference: Sequence[Any]) -> set[int]:

@@ -15,11 +15,13 @@ from pycumem._folding import (
     without_other_source,
 )
 from pycumem._sources import lines_of
+from pycumem.profile import Profile
 from pycumem.records import but_gaps, gap_lines, gaps_beside
 from pycumem.render import words
 from pycumem.render.addresses import memory_map
 from pycumem.render.canvas import MONO, RED, SANS, WIDTH
 from pycumem.render.closeup import closeup
+from pycumem.render.costs import profile
 from pycumem.render.picture import Picture, escape, frame
 from pycumem.render.timeline import history as draw_history
 from pycumem.render.words import field
@@ -129,6 +131,7 @@ def page(
     history: Iterable[object] = (),
     regions: Iterable[object] = (),
     summary: str = "",
+    profiles: Iterable[Profile] = (),
 ) -> str:
     """One HTML document that needs no other file."""
     records, events, regions = list(findings), list(history), list(regions)
@@ -142,6 +145,7 @@ def page(
     parts = [card(each, regions) for each in cards]
     if leaks:
         parts.append(frame(quiet_list(leak_lines(leaks, len(leaks)))))
+    parts += map(profile, profiles)
     if regions:
         parts.append(memory_map(regions, records))
     if events:

@@ -27,6 +27,7 @@ from pycumem.render.canvas import (
     Look,
 )
 from pycumem.render.picture import Picture
+from pycumem.render.reach import draw_reach
 
 _MAX_PANELS = 6
 _MAX_ROWS = 32
@@ -79,13 +80,14 @@ class _Panel(NamedTuple):
 
 def draw_threads(trace: Accesses, names: Sequence[str] = (), title: str | None = None) -> Picture:
     wanted = list(names or trace.extents)
-    across = min(len(wanted), 2 if len(wanted) == 4 else 3) or 1
+    matrices = [name for name in wanted[:_MAX_PANELS] if trace.extents[name].is_matrix]
+    vectors = [name for name in wanted[:_MAX_PANELS] if name not in matrices]
+    across = min(len(vectors), 2 if len(vectors) == 4 else 3) or 1
     room = (SPAN - _AXIS - _GUTTER * (across - 1)) / across
-    panels = [_panel(trace, name, int(room // _SMALLEST)) for name in wanted[:_MAX_PANELS]]
+    panels = [_panel(trace, name, int(room // _SMALLEST)) for name in vectors]
     rows = _Axis(trace.threads, _step(trace.threads, _MAX_ROWS))
-    canvas = Canvas(
-        title or f"What each thread of {trace.launch} touched", _subtitle(trace, rows, len(wanted))
-    )
+    subtitle = _subtitle(trace, rows.step if vectors else 1, len(wanted))
+    canvas = Canvas(title or f"What each thread of {trace.launch} touched", subtitle)
     for start in range(0, len(panels), across):
         _draw_row(canvas, panels[start : start + across], rows, room)
     marks = [mark for mark in _MEANINGS if any((panel.mark == mark).any() for panel in panels)]
@@ -98,12 +100,13 @@ def draw_threads(trace: Accesses, names: Sequence[str] = (), title: str | None =
             ]
         )
     told = "".join(f" {panel.name}: {_coverage(panel)}." for panel in panels)
+    told += draw_reach(canvas, trace, matrices)
     return canvas.finish(f"Threads against elements for {trace.launch}.{told}")
 
 
-def _subtitle(trace: Accesses, rows: _Axis, buffers: int) -> str:
+def _subtitle(trace: Accesses, row_step: int, buffers: int) -> str:
     parts = [words.plural(trace.threads, "thread"), words.plural(len(trace.thread), "access")]
-    parts += [f"a row is {rows.step:,} threads"] * (rows.step > 1)
+    parts += [f"a row is {row_step:,} threads"] * (row_step > 1)
     parts += [f"the first {_MAX_PANELS} of {buffers} buffers"] * (buffers > _MAX_PANELS)
     parts += ["incomplete: later accesses were not recorded"] * (not trace.complete)
     return " · ".join(parts)
@@ -115,7 +118,7 @@ def _step(count: int, most: int) -> int:
 
 
 def _panel(trace: Accesses, name: str, most: int) -> _Panel:
-    nbytes, itemsize = trace.extents[name]
+    nbytes, itemsize, _ = trace.extents[name]
     own = trace.buffer == name
     offset, end = trace.offset[own], trace.offset[own] + trace.size[own]
     first, last, count = offset // itemsize, (end - 1) // itemsize, nbytes // itemsize

@@ -8,15 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pycumem._costs import SECTOR, WARP
 from pycumem.render import words
 from pycumem.render.accesses import Accesses
 from pycumem.render.canvas import BLUE, LEFT, PLAIN, SOLID, SPAN, STRONG, TICK, Box, Canvas
 from pycumem.render.picture import Picture
-from pycumem.trace import SECTOR, WARP
 
 _AXIS = 52  # the room for the names of the two rows
 _ROOM = SPAN - _AXIS
 _JUMP = 0.3  # the space, in sectors, that stands for any that are skipped
+_LEGEND = (
+    (SOLID, "bytes that a lane asked for"),
+    (PLAIN, "the rest of the sector, moved for nothing"),
+)
 
 
 class _Request(NamedTuple):
@@ -50,13 +54,15 @@ def draw_warps(
             _draw_request(canvas, request, _ROOM / longest)
         canvas.y += 8
     if any(requests.values()):
-        canvas.legend(
-            [
-                (SOLID, "bytes that a lane asked for"),
-                (PLAIN, "the rest of the sector, moved for nothing"),
-            ]
-        )
+        canvas.legend(_LEGEND)
     return canvas.finish(f"Sectors in one request of one warp. {' '.join(told)}")
+
+
+def draw_alone(canvas: Canvas, spans: dict[int, range]) -> None:
+    """A request, from the bytes of each lane."""
+    request = _Request("", 0, spans)
+    _draw_request(canvas, request, _ROOM / max(8, max(_places(request.sectors).values()) + 1))
+    canvas.legend(_LEGEND)
 
 
 def _typical_request(trace: Accesses, buffer: str | None) -> _Request | None:

@@ -36,13 +36,15 @@ def run_files(
     schedule: int | None = None,
     asan: bool = False,
     argv0: str | None = None,
+    profile: bool = False,
 ) -> Result:
     """Runs a program on this process's standard streams. `options` are nvcc's, such as "-DFIXED".
 
     `paths` are its sources; or a program that pycumem-nvcc built, and any libraries that it opens;
     or a Python script, which is run under `pycumem.checking`.
     The Result's events and memory map are kept only for `pictures`; `history` adds each buffer's
-    life to its report. A program that cannot be built gives a Result too.
+    life to its report, and `profile` each kernel's costs by line. A program that cannot be built
+    gives a Result too.
     """
     if isinstance(paths, str) or not paths:
         raise UsageError(f"paths is a list of one or more source files, not {paths!r}")
@@ -57,6 +59,7 @@ def run_files(
         races=races,
         strict=strict,
         schedule=schedule,
+        profile=profile,
     )
     if paths[0].endswith(".py"):
         refused = {
@@ -101,6 +104,7 @@ def run_source(
     strict: bool = False,
     schedule: int | None = None,
     asan: bool = False,
+    profile: bool = False,
 ) -> Result:
     """Like `run_files` for the text of one file, with no input, and the output in the Result."""
     flags = Options.parse(options, debug, device, asan)
@@ -116,6 +120,7 @@ def run_source(
         races=races,
         strict=strict,
         schedule=schedule,
+        profile=profile,
     )
     build = functools.partial(_build, lambda: sources.from_text(text, filename, flags), flags, None)
     return _run(filename, request, build, flags)
@@ -132,7 +137,7 @@ def _run(
         raise UsageError("--asan adds to the checks, so it cannot go with --no-check")
     optimised = bool(options and not options.debug)
     result = Result(title, request.device_name, request.check, optimised=optimised)
-    result.skips_races = request.races == "off"
+    result.skips_races, result.is_profiled = request.races == "off", request.profile
     try:
         with contextlib.ExitStack() as stack:
             with stopping.at_once():

@@ -58,6 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--strict", action="store_true", help="also report the races that are usually harmless")
     add("--schedule", type=int, metavar="SEED", help="on the CPU, shuffle threads so races show")
     add("--history", action="store_true", help="tell each buffer's life: who wrote it, how often")
+    add("--profile", action="store_true", help="count each line's traffic, waste and conflicts")
     add("--timeout", type=float, metavar="S", help="stop the program after so many seconds")
     add("--json", type=Path, metavar="PATH", help="write the result there, for tools")
     add("--html", type=Path, metavar="PATH", help="write the report there, with pictures")
@@ -106,6 +107,7 @@ def _run(arguments: argparse.Namespace) -> Result:
         schedule=arguments.schedule,
         asan=arguments.asan,
         argv0=arguments.argv0,
+        profile=arguments.profile,
     )
 
 

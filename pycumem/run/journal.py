@@ -96,6 +96,8 @@ class Journal:
                 self.regions.append(record)
             case "gaps" if "message" in record:
                 self._add_gap(record["message"], record["kernel"])
+            case "profiles" if "rows" in record:
+                self.result.profiles.add(record)
             case "findings" if "kind" in record:
                 self._add_finding(record)
 

@@ -33,6 +33,7 @@ class Request:
     races: str
     strict: bool
     schedule: int | None
+    profile: bool
 
     def __post_init__(self) -> None:
         if unknown := sorted(self.ignore - set(KINDS)):
@@ -41,6 +42,8 @@ class Request:
             raise UsageError(f"a timeout is a number of seconds above 0, not {self.timeout}")
         if self.races not in RACE_MODES:
             raise UsageError(f'races is "sample", "all" or "off", not {self.races!r}')
+        if self.profile and not self.check:
+            raise UsageError("only a checked launch is profiled: leave out --no-check")
         if self.schedule is not None:
             self._check_schedule(self.schedule)
 
@@ -72,6 +75,7 @@ class Request:
             "PYCUMEM_RUN_USES": "1" if self.history else None,
             "PYCUMEM_RUN_UNCHECKED": None if self.check else "1",
             "PYCUMEM_RUN_HISTORY": "1" if self.pictures else None,
+            "PYCUMEM_RUN_PROFILE": "1" if self.profile else None,
             "PYCUMEM_RUN_RACES": self.races,
             "PYCUMEM_RUN_STRICT": "1" if self.strict else None,
             "PYCUMEM_RUN_SCHEDULE": None if self.schedule is None else str(int(self.schedule)),

@@ -19,6 +19,7 @@ from pycumem._folding import (
 from pycumem._words import for_terminal, plural, printable
 from pycumem.errors import Error
 from pycumem.findings import Finding, Findings
+from pycumem.profile import Profiles
 from pycumem.records import Gap, History, MemoryMap, but_gaps, gap_lines
 
 KINDS = (
@@ -144,10 +145,12 @@ class Result:
     gaps: list[Gap] = dataclasses.field(default_factory=list)
     optimised: bool = False  # its kernels were built without --debug
     skips_races: bool = False
+    is_profiled: bool = False
+    profiles: Profiles = dataclasses.field(default_factory=Profiles, repr=False)
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
-        """A pickle from an earlier version has no gaps."""
-        vars(self).update({"gaps": [], **fields})
+        """A pickle from an earlier version has no gaps and no profiles."""
+        vars(self).update({"gaps": [], "profiles": Profiles(), **fields})
 
     @property
     def findings(self) -> Findings:
@@ -211,11 +214,15 @@ class Result:
         faults = [_card(card) for card in cards[:MAX_SHOWN]]
         if more := sum(1 + len(card.followers) for card in cards[MAX_SHOWN:]):
             faults.append(f"... and {plural(more, 'more finding')}; --json has them all.")
-        parts = [self.warnings, *faults, *self.notes, self.ending, _leak_list(leaks)]
+        profiles = [f"profile of {profile}" for profile in self.profiles.values()]
+        if self.is_profiled and not profiles and self.outcome == "finished":
+            profiles = ["profile: no kernel was launched under the checker."]
+        parts = [self.warnings, *profiles, *faults, *self.notes, self.ending, _leak_list(leaks)]
         parts += ["\n".join(gap_lines(self.gaps)), self.summary]
         return for_terminal("\n\n".join(filter(None, parts)) + "\n")
 
     def to_dict(self) -> dict[str, Any]:
+        profiles = [profile.to_dict() for profile in self.profiles.values()]
         return {
             "schema": 1,
             "device": self.device,
@@ -223,6 +230,7 @@ class Result:
             "exit_status": self.exit_status,
             "findings": [finding.to_dict() for finding in self.findings],
             "gaps": [dataclasses.asdict(gap) for gap in self.gaps],
+            **({"profiles": profiles} if self.is_profiled else {}),
         }
 
     def html(self) -> str:
@@ -231,7 +239,8 @@ class Result:
 
         remarks = [self.summary, *map(str, self.gaps), *self.notes, self.ending]
         summary = "\n".join(filter(None, remarks))
-        return render.page(self.title, self._described, self.history, self.memory_map, summary)
+        records = self._described, self.history, self.memory_map
+        return render.page(self.title, *records, summary, profiles=self.profiles.values())
 
     def __repr__(self) -> str:
         return for_terminal(f"<{self.summary}>")

@@ -18,6 +18,7 @@ from pycumem import _calls, adapters
 from pycumem.adapters.entry import site_of
 from pycumem.adapters.session import Session
 from pycumem.findings import Finding
+from pycumem.profile import read_records
 from pycumem.run.result import CANNOT_RUN
 
 
@@ -51,6 +52,10 @@ class Reporter:
         if gaps := device.gaps[self._gaps_sent :]:
             self._gaps_sent += len(gaps)
             self.send("gaps", *map(dataclasses.asdict, gaps))
+
+    def send_profiles(self, device: cm.Device) -> None:
+        """The first call has the device begin to make them."""
+        self.send("profiles", *read_records(device._take_profiles()))
 
     def end(self, block: contextlib.ExitStack, device: cm.Device, session: Session) -> None:
         if os.getpid() != self._process:
@@ -105,5 +110,8 @@ def main() -> None:
     session = adapters.session()
     reporter.send("device", text=device.name)
     device.findings._listener = lambda findings: reporter.hear(device, findings)
+    if os.environ.get("PYCUMEM_RUN_PROFILE"):
+        reporter.send_profiles(device)
+        session.after_launch = lambda: reporter.send_profiles(device)
     atexit.register(reporter.end, block, device, session)  # after its threads and its own handlers
     _run(path, reporter)

@@ -14,18 +14,24 @@ CATALOG = [
     *(f"product_{kind}" for kind in ("naive", "tiled", "padded")),
 ]
 
-# Each lane makes one access at its own offset, if it has one in its block's request.
+# In each round, each lane makes one access at its own offset, if it has one in that round's request.
 REQUEST = """
 struct Offsets {{ int of[4][32]; }};
-extern "C" __global__ void {name}(Offsets offsets, char *memory) {{
+extern "C" __global__ void {name}(Offsets offsets, char *memory, int rounds) {{
     __shared__ __align__(128) char tile[16384];
-    int request = (blockIdx.x > 0) + (blockIdx.x > 33) + (blockIdx.x > 33 + 33 * 33);
-    long long at = offsets.of[request][threadIdx.x];
-    if (at < 0) return;
-    at += "{space}"[0] == 's' ? __cvta_generic_to_shared(tile) : (unsigned long long)memory;
-    unsigned a = threadIdx.x, b = a + 1, c = a + 2, d = a + 3;
-    asm volatile("{instruction};" : "+r"(a), "+r"(b), "+r"(c), "+r"(d) : "l"(at) : "memory");
-    if (a + b + c + d == 0xdeadbeef && blockIdx.y) __trap();
+    long long start = "{space}"[0] == 's' ? __cvta_generic_to_shared(tile) : (long long)memory;
+    unsigned sum = 0;
+#pragma unroll 1
+    for (int round = 0; round < rounds; round++) {{
+        int at = offsets.of[(round > 0) + (round > 33) + (round > 33 + 33 * 33)][threadIdx.x];
+        unsigned a = sum, b = a + 1, c = a + 2, d = a + 3;
+        if (at >= 0)
+            asm volatile("{instruction};"
+                         : "+r"(a), "+r"(b), "+r"(c), "+r"(d) : "l"(start + at) : "memory");
+        sum += a + b + c + d;
+        __syncwarp();
+    }}
+    if (sum == 0xdeadbeef && blockIdx.y) __trap();
 }}
 """
 OPERANDS = {
@@ -97,8 +103,8 @@ class Requester:
             text = REQUEST.format(name=name, space=space, instruction=spelt)
             self.kernels[name] = self.device.compile(text)[name]
         offsets = np.resize(np.array([request[3] for request in batch], "int32"), BATCH * LANES)
-        blocks = sum(BASE**place for place in range(len(batch)))
-        return self.kernels[name][blocks, LANES], (offsets.view("V512")[0], self.memory)
+        rounds = sum(BASE**place for place in range(len(batch)))
+        return self.kernels[name][1, LANES], (offsets.view("V512")[0], self.memory, rounds)
 
 
 def kernel_launches(device):

@@ -3,7 +3,7 @@
 python tests/inside/record_ncu.py [FILE]     on a GPU, in about a minute (default: ncu.txt)
 
 A launch takes the profiler a sixth of a second, so each carries several requests. The nth is made
-by BASE ** n blocks, which makes its cost the nth digit of the count.
+BASE ** n times, which makes its cost the nth digit of the count.
 """
 
 import csv
@@ -27,10 +27,10 @@ METRICS = {
         [GLOBAL.format(unit, op) for op in ("atom", "red")] for unit in ("requests", "sectors")
     ),
     ("shared", "read"): (
-        [SHARED_REQUESTS.format(op) for op in ("shared_ld", "ldsm")],
+        [SHARED_REQUESTS.format(op) for op in ("shared_ld_pred_on_any", "ldsm")],
         [PASSES.format("ld")],
     ),
-    ("shared", "write"): ([SHARED_REQUESTS.format("shared_st")], [PASSES.format("st")]),
+    ("shared", "write"): ([SHARED_REQUESTS.format("shared_st_pred_on_any")], [PASSES.format("st")]),
     ("shared", "atomic"): ([SHARED_REQUESTS.format("shared_atom")], [PASSES.format("atom")]),
 }
 REQUESTS = counted.random_requests(seed=1, scale=20)
@@ -78,7 +78,7 @@ def lines():
     for batch, (_, counts) in zip(BATCHES, measured, strict=True):
         total = sum(counts.values())
         for place, (space, access, size, offsets) in enumerate(batch):
-            cost = total // counted.BASE**place % counted.BASE
+            total, cost = divmod(total, counted.BASE) if place < counted.BATCH - 1 else (0, total)
             spelt = ",".join("" if at == counted.IDLE else str(at // size) for at in offsets)
             yield f"request {space} {access} {size} {spelt} {cost}"
 

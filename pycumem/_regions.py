@@ -1,0 +1,52 @@
+"""Some elements of an array, in words."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pycumem._words import brackets
+
+MAX_RUNS = 4
+
+
+def as_block(indexes: NDArray[Any], shape: Sequence[int]) -> str | None:
+    """As in "row 1, columns 0 to 15", if they are all the crossings of some rows and columns.
+
+    `indexes` has a row for each element, and no element twice.
+    """
+    axes = [np.unique(axis).tolist() for axis in indexes.T]
+    if not 0 < len(axes) <= 2 or math.prod(map(len, axes)) != len(indexes):
+        return None
+    nouns = ("row", "column") if len(axes) == 2 else ("element",)
+    return ", ".join(map(_told_axis, nouns, axes, shape))
+
+
+def told(indexes: NDArray[Any], shape: Sequence[int]) -> str:
+    """As a block, or else by the first few."""
+    more = len(indexes) - MAX_RUNS
+    first = ", ".join(map(brackets, indexes[:MAX_RUNS].tolist()))
+    return as_block(indexes, shape) or first + f" and {more:,} more" * (more > 0)
+
+
+def _told_axis(noun: str, places: Sequence[int], extent: int) -> str:
+    if len(places) == extent > 1:
+        return f"all {extent:,} {noun}s"
+    runs = [
+        [place for _, place in run]
+        for _, run in itertools.groupby(enumerate(places), lambda pair: pair[1] - pair[0])
+    ]
+    words = [
+        word
+        for run in runs[:MAX_RUNS]
+        for word in ([f"{run[0]} to {run[-1]}"] if len(run) > 2 else map(str, run))
+    ]
+    if more := sum(map(len, runs[MAX_RUNS:])):
+        words.append(f"{more:,} more")
+    listed = " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    return f"{noun}{'s' * (len(places) > 1)} {listed}"
