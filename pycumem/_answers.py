@@ -88,7 +88,7 @@ def _elements(flows: Collection[Flow]) -> frozenset[Element]:
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Why(Drawable):
-    """How an element got its value. If the launch did not write it, `line` and the like are None."""
+    """How an element got its value. If the launch did not write it, `line` and such are None."""
 
     buffer: str
     index: Index

@@ -67,7 +67,8 @@ class Comparison:
         """How many values are wrong, and where if that is simple to say."""
         if not self.count:
             return f"all {self.wrong.size:,} values are right"
-        told = f"{self.count:,} of {self.wrong.size:,} values {'is' if self.count == 1 else 'are'} wrong"
+        verb = "is" if self.count == 1 else "are"
+        told = f"{self.count:,} of {self.wrong.size:,} values {verb} wrong"
         is_part = 1 < self.count < self.wrong.size
         block = _regions.as_block(np.argwhere(self.wrong), self.wrong.shape) if is_part else None
         return f"{told} ({block})" if block else told

@@ -29,7 +29,7 @@ class Sample:
     warp: int
 
     def passes(self, is_atomic: bool) -> list[tuple[bool, dict[int, list[int]]]]:
-        """For each pass, whether a conflict caused it, and the lanes that it serves by first bank."""
+        """For each pass, whether a conflict caused it, and its lanes by their first bank."""
         passes = []
         for first in range(0, WARP, self.group):
             queues: dict[int, dict[int, list[int]]] = collections.defaultdict(dict)

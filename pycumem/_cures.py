@@ -97,7 +97,7 @@ def _explain_conflict(cost: Cost) -> tuple[str, str]:
     banks = collections.Counter(
         word % BANKS for word in {a // BANK for a in sample.addresses.values()}
     )
-    bank, words = banks.most_common(1)[0]
+    words = max(banks.values())
     cause = f"{_request(cost)}, and {words} of those lie in the same bank: {takes}."
     return cause, _padding(sample) or (
         "Let neighbouring threads take neighbouring elements. If the array holds rows, pad each "

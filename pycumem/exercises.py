@@ -1,4 +1,4 @@
-"""The checks behind the notebooks' exercises.
+"""The checks behind the notebooks' exercises, and `make_check` for exercises of your own.
 
 Each runs the reader's answer on a new checked device, with several inputs, and returns a Verdict.
 An answer passes only with the right values and no findings, so luck does not pass. Every launch is
@@ -7,20 +7,16 @@ examined whole and strictly for races, and an answer that never ends is stopped.
 
 from __future__ import annotations
 
-import html
 import math
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 import pycumem as cm
-from pycumem import _watchdog
-from pycumem._words import for_terminal
-from pycumem.records import but_gaps
+from pycumem import _judging
+from pycumem._judging import Verdict, WrongAnswerError, make_check
 
 if TYPE_CHECKING:
     from pycumem.run import Result
@@ -30,162 +26,107 @@ __all__ = [
     "barrier",
     "block_sums",
     "heap",
+    "make_check",
     "overrun",
     "persist",
     "race",
     "reuse",
     "scratch",
     "stale",
+    "tiles",
     "timing",
     "waits",
+    "why",
 ]
 
-Answer = TypeVar("Answer")
 Function = Callable[..., Any]
+Check = Callable[[Any], Verdict]
 MIB = 1 << 20
-MAX_SECONDS = 5  # of computing, for one answer
+MAX_SECONDS = _judging.SECONDS
 
 
-@dataclass(frozen=True, repr=False)
-class Verdict:
-    """True if the answer passed, so that a grader can `assert` it."""
+def _exercise(
+    reference: Function, inputs: Iterable[object], praise: str, **limits: Any
+) -> Callable[[Function], Check]:
+    """Turns a launch into the check of the same name. All values here are exact."""
 
-    passed: bool
-    reason: str
-    findings: Sequence[cm.Finding] = ()
+    def decorate(launch: Function) -> Check:
+        def check(answer: object, /) -> Verdict:
+            options = {"rtol": 0, "atol": 0, "timeout": MAX_SECONDS, "praise": praise, **limits}
+            return make_check(launch, reference, inputs, **options)(answer)
 
-    def __bool__(self) -> bool:
-        return self.passed
+        check.__name__, check.__doc__ = launch.__name__, launch.__doc__
+        return check
 
-    @property
-    def _label(self) -> str:
-        return "Passed." if self.passed else "Not yet."
-
-    def __repr__(self) -> str:
-        return for_terminal("\n".join([f"{self._label} {self.reason}", *map(str, self.findings)]))
-
-    def _repr_html_(self) -> str:
-        from pycumem import render
-
-        colour = "#0072b2" if self.passed else "#d55e00"
-        return (
-            f'<p style="border-left:4px solid {colour};padding:.4em .8em">'
-            f"<strong>{self._label}</strong> {html.escape(self.reason)}</p>"
-            f"{render.findings(self.findings) if self.findings else ''}"
-        )
+    return decorate
 
 
-class _WrongAnswerError(Exception):
-    """Ends a check, with what to tell the reader."""
+def _counting(n: int, dtype: str) -> NDArray[Any]:
+    return np.arange(1, n + 1, dtype=dtype)
 
 
-def _judge(check: Callable[[cm.Device], str], heap_size: int | None = None) -> Verdict:
-    with cm.Device(
-        fresh=True, on_finding="collect", heap_size=heap_size, races="all", strict=True
-    ) as dev:
-        try:
-            with _watchdog.limit(dev, MAX_SECONDS):
-                praise = check(dev)
-        except _watchdog.Endless:
-            reason = f"It was stopped after {MAX_SECONDS:g} s. Look for a loop that never ends."
-            return Verdict(False, reason, [*map(_without_our_lines, dev.findings[:1])])
-        except (_WrongAnswerError, cm.Error) as error:
-            return Verdict(False, str(error), [*map(_without_our_lines, dev.findings[:1])])
-    clean = f"Its launches on {dev.name} had no findings{but_gaps(dev.gaps)}."
-    return Verdict(True, " ".join([praise, clean, *(gap.message for gap in dev.gaps)]))
+def _matrix(n: int, seed: int = 0) -> NDArray[np.float32]:
+    return np.random.default_rng(seed).integers(0, 10, (n, n)).astype(np.float32)
 
 
-def _without_our_lines(finding: cm.Finding) -> cm.Finding:
-    """The reader cannot change this file, so a finding must not point into it."""
-    message = re.sub(rf"at {re.escape(__file__)}:\d+", "by this check", finding.message)
-    if finding.file == __file__:
-        return replace(finding, message=message, file=None, line=None, source=None)
-    return replace(finding, message=message)
-
-
-def _exercise(check: Callable[[cm.Device, Answer], str]) -> Callable[[Answer], Verdict]:
-    def judge(answer: Answer, /) -> Verdict:
-        return _judge(lambda dev: check(dev, answer))
-
-    judge.__name__, judge.__doc__ = check.__name__, check.__doc__
-    return judge
-
-
-def _expect(dev: cm.Device, case: str, got: ArrayLike, expected: ArrayLike) -> None:
-    try:
-        got, expected = np.asarray(got), np.asarray(expected)
-    except ValueError:
-        raise _WrongAnswerError(f"{case}, the result's rows differ in length.") from None
-    if got.shape != expected.shape:
-        shapes = f"shape {got.shape}, not {expected.shape}" if got.ndim else f"the value {got}"
-        raise _WrongAnswerError(f"{case}, the result has {shapes}.")
-    if len(wrong := np.argwhere(got != expected)):
-        first = tuple(wrong[0])
-        raise _WrongAnswerError(
-            f"{case}, {len(wrong):,} of {expected.size:,} values are wrong: the one at "
-            f"[{', '.join(map(str, first))}] is {got[first]}, and should be {expected[first]}."
-        )
-    if dev.findings:
-        raise _WrongAnswerError(f"{case}, the values are right, but only by luck.")
-
-
-@_exercise
-def reuse(dev: cm.Device, histogram: Function) -> str:
+@_exercise(
+    lambda digits: np.bincount(digits, minlength=10),
+    [np.arange(n, dtype="int32") ** 2 % 10 for n in (100, 1000, 7)],
+    "Three calls in a row each counted from zero.",
+)
+def reuse(histogram: Function, dev: cm.Device, digits: cm.Buffer) -> object:
     """`histogram(dev, digits)` returns how often each of 0 to 9 occurs in a buffer of ints."""
-    for call, n in enumerate((100, 1000, 7), start=1):
-        digits = np.arange(n, dtype="int32") ** 2 % 10
-        counts = histogram(dev, dev.array(digits, name="digits"))
-        _expect(dev, f"In call {call}", counts, np.bincount(digits, minlength=10))
-    return "Three calls in a row each counted from zero."
+    return histogram(dev, digits)
 
 
-@_exercise
-def persist(dev: cm.Device, try_factors: Function) -> str:
+@_exercise(
+    lambda data, factors: {"the rows": np.outer(factors, data), "data, after the call": data},
+    [(_counting(4, "float32"), [2, 3, 10]), (_counting(100, "float32"), [5, 0, 7, 1])],
+    "Every launch started from the same data.",
+)
+def persist(try_factors: Function, dev: cm.Device, data: cm.Buffer, factors: list[int]) -> object:
     """`try_factors(dev, data, factors)` returns data times each factor, and leaves data alone."""
-    for n, factors in (4, [2, 3, 10]), (100, [5, 0, 7, 1]):
-        values = np.arange(1, n + 1, dtype="float32")
-        data = dev.array(values, name="data")
-        rows = try_factors(dev, data, factors)
-        _expect(dev, f"With factors {factors}", rows, np.outer(factors, values))
-        _expect(dev, "In data, after the call", data.to_numpy(), values)
-    return "Every launch started from the same data."
+    return {"the rows": try_factors(dev, data, [*factors]), "data, after the call": data}
 
 
-@_exercise
-def timing(dev: cm.Device, time_doubling: Function) -> str:
+@_exercise(
+    lambda data: {"data, after the timing": 2 * data},
+    [_counting(256, "float32")],
+    "It took 20 samples or more, and data was doubled once.",
+)
+def timing(time_doubling: Function, dev: cm.Device, data: cm.Buffer) -> object:
     """`time_doubling(dev, data)` returns a Timing of 20 samples or more, and doubles data once."""
-    values = np.arange(1, 257, dtype="float32")
-    data = dev.array(values, name="data")
+    doubled = 2 * data.to_numpy()
     result = time_doubling(dev, data)
     if not isinstance(result, cm.Timing) or len(result.samples) < 20:
-        raise _WrongAnswerError("Return what launch.time returns, with at least 20 samples.")
-    _expect(dev, "In data, after the timing", data.to_numpy(), 2 * values)
-    if not result.restored:
-        raise _WrongAnswerError("data ends up right, but each sample started from different data.")
-    return f"{len(result.samples)} samples, and data was doubled once."
+        raise WrongAnswerError("Return what launch.time returns, with at least 20 samples.")
+    if not result.restored and np.array_equal(data.to_numpy(), doubled):
+        raise WrongAnswerError("data ends up right, but each sample started from different data.")
+    return {"data, after the timing": data}
 
 
-@_exercise
-def stale(dev: cm.Device, add: Function) -> str:
+@_exercise(
+    lambda a, b: a + b,
+    [(_counting(n, "float32"), _counting(n, "float32") + n) for n in (512, 1000, 5, 2049)],
+    "Every element was written, and nothing beyond, at four lengths.",
+)
+def stale(add: Function, dev: cm.Device, a: cm.Buffer, b: cm.Buffer) -> object:
     """`add(dev, a, b, c)` sets c to a + b, whatever their length."""
-    for n in 512, 1000, 5, 2049:
-        values = np.arange(n, dtype="float32")
-        a, b = dev.array(values, name="a"), dev.array(values + n, name="b")
-        c = dev.empty(n, "float32", name="c")
-        add(dev, a, b, c)
-        _expect(dev, f"With {n:,} elements", c.to_numpy(), 2 * values + n)
-    return "Every element was written, and nothing beyond, at four lengths."
+    c = dev.empty(len(a), "float32", name="c")
+    add(dev, a, b, c)
+    return c
 
 
-@_exercise
-def overrun(dev: cm.Device, smooth: cm.Kernel) -> str:
+@_exercise(
+    lambda x, n: np.convolve(x, [1, 1, 1])[1:-1],
+    [(_counting(n, "float32"), n) for n in (128, 100, 1)],
+    "Both ends are guarded, at three lengths.",
+)
+def overrun(smooth: cm.Kernel, dev: cm.Device, x: cm.Buffer, n: int) -> object:
     """`smooth(x, y, n)` sets y[i] to x[i - 1] + x[i] + x[i + 1], leaving out what x lacks."""
-    for n in 128, 100, 1:
-        values = np.arange(1, n + 1, dtype="float32")
-        x, y = dev.array(values, name="x"), dev.empty(n, "float32", name="y")
-        smooth[(n + 63) // 64, 64](x, y, n)
-        _expect(dev, f"With n = {n}", y.to_numpy(), np.convolve(values, [1, 1, 1])[1:-1])
-    return "Both ends are guarded, at three lengths."
+    y = dev.empty(n, "float32", name="y")
+    smooth[(n + 63) // 64, 64](x, y, n)
+    return y
 
 
 def heap(heap_size: int, /) -> Verdict:
@@ -197,71 +138,89 @@ def heap(heap_size: int, /) -> Verdict:
         size = f"{dev.heap_size / MIB:.1f} MiB"
         if nulls := failures.to_numpy().item():
             dev.findings.clear()  # one would give the answer away
-            raise _WrongAnswerError(f"In {size}, {nulls:,} of 10,000 threads got null.")
+            raise WrongAnswerError(f"In {size}, {nulls:,} of 10,000 threads got null.")
         return f"All 10,000 allocations fit in {size}."
 
     if not 0 < heap_size <= 32 * MIB:
         return Verdict(False, f"Give a size in bytes up to 32 MiB, not {heap_size:,}.")
-    return _judge(check, math.ceil(heap_size))
+    return _judging.judge(check, MAX_SECONDS, math.ceil(heap_size))
 
 
-@_exercise
-def scratch(dev: cm.Device, weigh: cm.Kernel) -> str:
+@_exercise(
+    lambda grid, block, n: (np.arange(grid * block)[:, None] + np.arange(n)[::-1]) @ np.arange(n),
+    [(2, 64, 16), (3, 32, 40)],
+    "The sums are right, at 4 sectors per request.",
+    max_sectors=lambda grid, block, n: grid * block // 8 * (2 * n + 1),
+)
+def scratch(weigh: cm.Kernel, dev: cm.Device, grid: int, block: int, n: int) -> object:
     """`weigh(sums, scratch, n)` keeps n ints a thread in scratch, at 4 sectors per request."""
-    for grid, block, n in (2, 64, 16), (3, 32, 40):
-        threads = grid * block
-        sums = dev.empty(threads, "int32", name="sums")
-        space = dev.empty(threads * n, "int32", name="scratch")
-        trace = weigh[grid, block].trace(sums, space, n)
-        expected = (np.arange(threads)[:, None] + np.arange(n)[::-1]) @ np.arange(n)
-        _expect(dev, f"With {threads} threads and n = {n}", sums.to_numpy(), expected)
-        if not (trace.wrote(space).all() and trace.read(space).any()):
-            raise _WrongAnswerError(
-                "Each thread must keep its n values in its own part of scratch."
-            )
-        if trace.sectors_per_request > 4:
-            raise _WrongAnswerError(
-                f"The sums are right, but a request touches {trace.sectors_per_request:.1f} "
-                "sectors. 4 are enough."
-            )
-    return "The sums are right, at 4 sectors per request."
+    sums = dev.empty(grid * block, "int32", name="sums")
+    space = dev.empty(grid * block * n, "int32", name="scratch")
+    trace = weigh[grid, block].trace(sums, space, n)
+    if not dev.findings and not (trace.wrote(space).all() and trace.read(space).any()):
+        raise WrongAnswerError("Each thread must keep its n values in its own part of scratch.")
+    return sums
 
 
-@_exercise
-def block_sums(dev: cm.Device, kernel: cm.Kernel) -> str:
+@_exercise(
+    lambda x, n: np.add.reduceat(x, range(0, n, 64)),
+    [(_counting(n, "int32"), n) for n in (128, 100, 1)],
+    "The sums are right, with full and partial blocks.",
+)
+def block_sums(kernel: cm.Kernel, dev: cm.Device, x: cm.Buffer, n: int) -> object:
     """`kernel(x, sums, n)`, in blocks of 64 threads, sets sums[b] to the sum of block b's x."""
-    for n in 128, 100, 1:
-        values, blocks = np.arange(1, n + 1, dtype="int32"), (n + 63) // 64
-        x, sums = dev.array(values, name="x"), dev.empty(blocks, "int32", name="sums")
-        kernel[blocks, 64](x, sums, n)
-        _expect(dev, f"With n = {n}", sums.to_numpy(), np.add.reduceat(values, range(0, n, 64)))
-    return "The sums are right, with full and partial blocks."
+    sums = dev.empty((n + 63) // 64, "int32", name="sums")
+    kernel[len(sums), 64](x, sums, n)
+    return sums
 
 
-@_exercise
-def race(dev: cm.Device, keep_positive: cm.Kernel) -> str:
+@_exercise(
+    lambda x, n: {"count": np.count_nonzero(x > 0), "kept, sorted": x[x > 0]},
+    [((np.arange(n) * np.resize([1, 1, -1], n)).astype("int32"), n) for n in (3, 100, 1000)],
+    "Every positive value got a place of its own.",
+)
+def race(keep_positive: cm.Kernel, dev: cm.Device, x: cm.Buffer, n: int) -> object:
     """`keep_positive(x, kept, count, n)` packs x's positive values into kept, in any order."""
-    for n in 3, 100, 1000:
-        values = (np.arange(n) * np.resize([1, 1, -1], n)).astype("int32")
-        x, kept = dev.array(values, name="x"), dev.zeros(n, "int32", name="kept")
-        count, positive = dev.zeros(1, "int32", name="count"), values[values > 0]
-        keep_positive[(n + 63) // 64, 64](x, kept, count, n)
-        if (counted := count.to_numpy().item()) != len(positive):
-            raise _WrongAnswerError(f"With n = {n:,}, count is {counted}, not {len(positive)}.")
-        packed = np.sort(kept.to_numpy()[: len(positive)])
-        _expect(dev, f"In kept, sorted, with n = {n:,}", packed, positive)
-    return "Every positive value got a place of its own."
+    kept, count = dev.zeros(n, "int32", name="kept"), dev.zeros(1, "int32", name="count")
+    keep_positive[(n + 63) // 64, 64](x, kept, count, n)
+    return {"count": count, "kept, sorted": np.sort(kept.to_numpy()[: count.to_numpy().item()])}
 
 
-@_exercise
-def barrier(dev: cm.Device, rotate: cm.Kernel) -> str:
+@_exercise(
+    lambda x, steps: np.roll(x, -steps),
+    [(np.arange(64, dtype="int32"), steps) for steps in (1, 5, 0)],
+    "No thread wrote the ring while another was reading it.",
+)
+def barrier(rotate: cm.Kernel, dev: cm.Device, x: cm.Buffer, steps: int) -> object:
     """`rotate(x, steps)`, in one block of 64 threads, moves x left by one place `steps` times."""
-    for steps in 1, 5, 0:
-        values = np.arange(64, dtype="int32")
-        x = dev.array(values, name="x")
-        rotate[1, 64](x, steps)
-        _expect(dev, f"With steps = {steps}", x.to_numpy(), np.roll(values, -steps))
-    return "No thread wrote the ring while another was reading it."
+    rotate[1, 64](x, steps)
+    return x
+
+
+@_exercise(
+    lambda A, n: A + A.T,  # noqa: N803
+    [(_matrix(n), n) for n in (32, 96)],
+    "The sums are right, with no wasted sector and no bank conflict.",
+    max_sectors=lambda A, n: 3 * n * n // 8,  # noqa: N803
+    max_passes=lambda A, n: 4 * n * n // 32,  # noqa: N803
+)
+def tiles(kernel: cm.Kernel, dev: cm.Device, a: cm.Buffer, n: int) -> object:
+    """`kernel(A, S, n)`, in blocks of 32 × 32 threads, sets S to A plus its transpose."""
+    s = dev.empty((n, n), "float32", name="S")
+    kernel[(n // 32, n // 32), (32, 32)](a, s, n)
+    return s
+
+
+@_exercise(
+    lambda A, B, n: A @ B,  # noqa: N803
+    [(_matrix(n), _matrix(n, seed=1), n) for n in (32, 16, 48)],
+    "The products are right, with one, two and three tiles to a side.",
+)
+def why(product: cm.Kernel, dev: cm.Device, a: cm.Buffer, b: cm.Buffer, n: int) -> object:
+    """`product(A, B, C, n)`, in blocks of 16 × 16 threads, sets C to A times B."""
+    c = dev.empty((n, n), "float32", name="C")
+    product[(n // 16, n // 16), (16, 16)](a, b, c, n)
+    return c
 
 
 def waits(result: Result) -> Verdict:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import json
 import math
@@ -164,7 +163,7 @@ class Profile(Drawable):
             parts.append(f"{passes} through shared memory, {added} due to bank conflicts")
         return "; ".join(parts) or "no access to global or shared memory was counted"
 
-    def __repr__(self) -> str:
+    def _table(self) -> list[list[str]]:
         heads = ["line", "access", "requests", "traffic", "waste", "idle lanes", "source"]
         rows = [
             [
@@ -178,7 +177,11 @@ class Profile(Drawable):
             ]
             for cost in self._costs
         ]
-        body = [*(table([heads, *rows], {0, 2, 3, 5}) if rows else []), self.advice, *self.notes]
+        return [heads, *rows]
+
+    def __repr__(self) -> str:
+        lines = table(self._table(), {0, 2, 3, 5}) if self._by_key else []
+        body = [*lines, self.advice, *self.notes]
         return for_terminal("\n  ".join([f"{self._title}: {self._summary}.", *filter(None, body)]))
 
 

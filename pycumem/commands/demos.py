@@ -10,12 +10,21 @@ from pycumem.lessons.record import Lesson, Report
 from pycumem.render import terminal
 
 SCHEMA = 1
+MORE = (
+    "For a lesson's code and findings, name it: pycumem demos reuse. "
+    "For all of them: pycumem demos --full."
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "lessons", nargs="*", type=find_lesson, metavar="NAME", help="the lessons (default: all)"
+        "lessons",
+        nargs="*",
+        type=find_lesson,
+        metavar="NAME",
+        help="these lessons, in full (default: all, in brief)",
     )
+    parser.add_argument("--full", action="store_true", help="print all five steps of every lesson")
     parser.add_argument("--list", action="store_true", help="name the lessons and run none")
     parser.add_argument(
         "--device", metavar="NAME", help="cuda, cuda:N or cpu (default: a GPU if there is one)"
@@ -36,6 +45,7 @@ def execute(arguments: argparse.Namespace) -> int:
             print(f"{lesson.name:9}{lesson.title}")
         return 0
     console, reports = terminal.open_console(), []
+    is_brief = not (arguments.lessons or arguments.full)
     # A GPU with no context winds down, so this one stays open while the lessons' come and go.
     with cm.Device(arguments.device, check=False) as dev:
         device, model = dev.name, dev.model
@@ -43,10 +53,14 @@ def execute(arguments: argparse.Namespace) -> int:
             arguments.json.open("a").close()  # refuse a bad path before the work, not after it
         for lesson in lessons:
             reports.append(lesson.run(device))
-            console.print(terminal.lesson(reports[-1], model))
+            console.print(
+                terminal.brief(reports[-1]) if is_brief else terminal.lesson(reports[-1], model)
+            )
     if arguments.json:
         write_json(arguments.json, device, model, reports)
     console.print(terminal.summary(reports, device, model))
+    if is_brief:
+        console.print(terminal.plain(f"\n{MORE}"))
     return 0 if all(report.fixed for report in reports) else 1
 
 

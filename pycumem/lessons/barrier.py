@@ -3,7 +3,7 @@
 import numpy as np
 
 import pycumem as cm
-from pycumem.lessons.record import CAUSE, FIX, PROOF, SURPRISE, Lesson, Report
+from pycumem.lessons.record import CAUSE, FIX, PROOF, SURPRISE, Lesson, Report, listed
 
 COLUMNS, ROWS = 512, 4
 
@@ -27,6 +27,9 @@ def surprise(report: Report) -> None:
     report.reproduced = any(several)
 
     step = report.step(SURPRISE)
+    step.gist = (
+        f"Three runs that reuse a shared tile for {ROWS} rows had {listed(several)} wrong totals."
+    )
     step.say(
         f"{COLUMNS} threads load a row of a table into shared memory, wait until it is all there, "
         "and each add it up as far as their own column. Then they take the next row."
@@ -39,6 +42,9 @@ def surprise(report: Report) -> None:
 
 def cause(report: Report) -> None:
     step = report.step(CAUSE)
+    step.gist = (
+        "Fast threads store the next row in the tile while slow ones still read the old one."
+    )
     step.say(
         "The barrier keeps the readers from starting early, but nothing keeps the writers from "
         "coming back early. The first threads have few numbers to add. They store the next row "
@@ -51,6 +57,7 @@ def cause(report: Report) -> None:
 
 def fix(report: Report) -> None:
     step = report.step(FIX)
+    step.gist = "Call __syncthreads() a second time, after the last read."
     step.say("Wait a second time, after the last read. Every thread must reach both barriers.")
     step.show_kernel("running_totals")
 
@@ -65,6 +72,7 @@ def proof(report: Report) -> None:
     report.fixed = not any(runs.values()) and not findings
 
     step = report.step(PROOF)
+    step.gist = f"The three now have {listed(runs.values())} wrong totals."
     step.compare(0, runs)
     step.show_findings(findings)
 

@@ -54,6 +54,7 @@ def surprise(report: Report) -> None:
     report.reproduced = few == RIGHT and many != RIGHT
 
     step = report.step(SURPRISE)
+    step.gist = f"Each thread calls new. {FEW:,} threads give {few}, and {MANY:,} give {many}."
     step.say(f"Each thread builds a list in {LIST_BYTES} bytes of its own. No index is too large.")
     step.show_kernel("list_sums_unguarded")
     step.compare(
@@ -71,6 +72,10 @@ def cause(report: Report) -> None:
     report.observed |= {"heap_size": heap_size, "capacity": fits}
 
     step = report.step(CAUSE)
+    step.gist = (
+        f"All threads share a heap of {heap_size / MIB:g} MiB, which held {fits:,} of their lists. "
+        "After that, new returns null."
+    )
     step.say(
         f"All threads share one heap. Its {heap_size / MIB:g} MiB held {fits:,} of these lists, "
         f"where size alone would allow {heap_size // LIST_BYTES:,}. After that, new returns null. "
@@ -83,6 +88,9 @@ def cause(report: Report) -> None:
 
 def fix(report: Report) -> None:
     step = report.step(FIX)
+    step.gist = (
+        "Test the pointer, and size the heap before the first launch: cm.Device(heap_size=...)."
+    )
     step.say(
         "Test the pointer, pair each new with a delete, and size the heap before the first launch: "
         "cm.Device(heap_size=...), which is cudaLimitMallocHeapSize. Size it by the capacity that "
@@ -102,6 +110,9 @@ def proof(report: Report) -> None:
     report.fixed = nulls == wrong == 0 and not dev.findings
 
     step = report.step(PROOF)
+    step.gist = (
+        f"In {heap_size / MIB:g} MiB, {nulls:,} threads get null and {wrong:,} sums are wrong."
+    )
     step.table(
         ["threads", "heap", "threads that got null", "wrong sums"],
         [[MANY, f"{heap_size / MIB:g} MiB", Judged(nulls, not nulls), Judged(wrong, not wrong)]],

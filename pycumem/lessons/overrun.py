@@ -3,7 +3,7 @@
 import numpy as np
 
 import pycumem as cm
-from pycumem.lessons.record import CAUSE, FIX, PROOF, SURPRISE, Lesson, Report
+from pycumem.lessons.record import CAUSE, FIX, PROOF, SURPRISE, Lesson, Report, listed
 
 PRICES = np.arange(100, 228, dtype="int32")  # 512 bytes, and every rise is 1
 LAYOUTS = {"with the unused buffer": True, "without it": False}
@@ -41,10 +41,15 @@ def surprise(report: Report) -> None:
     padded, packed = last.values()
     report.observed |= {"last_with_unused": padded, "last_without_unused": packed}
     report.reproduced = padded != packed
+    step.gist = (
+        f"A result that should be 1 is {padded:,} beside an unused buffer, and "
+        f"{packed:,} without it."
+    )
 
 
 def cause(report: Report) -> None:
     step = report.step(CAUSE)
+    step.gist = "The last thread reads one past the end of its buffer, and gets whatever lies next."
     step.say(
         "The last thread reads prices[128], one past the end. Small buffers are packed side by "
         "side, so that address is valid memory and nothing faults. Both layouts have the bug."
@@ -61,7 +66,10 @@ def cause(report: Report) -> None:
 
 def fix(report: Report) -> None:
     step = report.step(FIX)
-    step.say("Pass the length, and guard the index that is really used: i + 1. Padding is no fix.")
+    step.gist = (
+        "Pass the length, and guard the index that is really used: i + 1. Padding is no fix."
+    )
+    step.say(step.gist)
     step.show_kernel("largest_rise")
 
 
@@ -75,6 +83,9 @@ def proof(report: Report) -> None:
     report.fixed = all(rises == [1] * 32 for rises in runs.values()) and not findings
 
     step = report.step(PROOF)
+    step.gist = (
+        f"With and without the buffer, the result is {listed(report.observed['last_fixed'])}."
+    )
     step.compare(1, {f"last thread's result, {label}": rises[-1] for label, rises in runs.items()})
     step.show_findings(findings)
 

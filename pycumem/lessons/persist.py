@@ -1,7 +1,7 @@
 """A launch passes a pointer, not a copy, so the next launch sees what this one wrote."""
 
 import pycumem as cm
-from pycumem.lessons.record import CAUSE, FIX, PROOF, SURPRISE, Lesson, Report
+from pycumem.lessons.record import CAUSE, FIX, PROOF, SURPRISE, Lesson, Report, listed
 
 EXPECTED = [1, 1, 1, 1]
 
@@ -31,12 +31,14 @@ def surprise(report: Report) -> None:
         values = launch_four_times(dev)
     report.observed["values"] = values
     report.reproduced = values != EXPECTED
+    step.gist = f"The same launch, four times over, leaves {listed(values)} in its counter."
     step.show_host(launch_four_times)
     step.compare(EXPECTED, {"after each launch": values})
 
 
 def cause(report: Report) -> None:
     step = report.step(CAUSE)
+    step.gist = "A launch passes the buffer's address, so each starts from what the last one left."
     step.say(
         "A launch passes the buffer's address, not a copy of its contents, and device memory "
         "lasts until it is freed. The history has one memset, and four launches that build on it:"
@@ -50,7 +52,8 @@ def cause(report: Report) -> None:
 
 def fix(report: Report) -> None:
     step = report.step(FIX)
-    step.say("Reset the buffer before each launch, or write the result to another buffer.")
+    step.gist = "Reset the buffer before each launch, or write the result to another buffer."
+    step.say(step.gist)
     step.show_host(reset_and_launch_four_times)
 
 
@@ -61,6 +64,7 @@ def proof(report: Report) -> None:
     report.fixed = values == EXPECTED and not dev.findings
 
     step = report.step(PROOF)
+    step.gist = f"With a reset, the four launches leave {listed(values)}."
     step.compare(EXPECTED, {"after each launch": values})
     step.show_findings(dev.findings)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 import pycumem as cm
-from pycumem.lessons.record import CAUSE, FIX, PROOF, SURPRISE, Lesson, Report
+from pycumem.lessons.record import CAUSE, FIX, PROOF, SURPRISE, Lesson, Report, listed
 
 BLOCK, FEW, MANY = 256, 10, 10_000
 
@@ -26,6 +26,7 @@ def surprise(report: Report) -> None:
     report.reproduced = any(counted < MANY for counted in many)
 
     step = report.step(SURPRISE)
+    step.gist = f"Three histograms of {MANY:,} digits counted {listed(many)} of them."
     step.say("Each thread adds 1 to its digit's bin, so the bins should add up to the digits.")
     step.show_kernel("histogram_racy")
     step.compare(FEW, {f"{FEW} different digits": min(few)})
@@ -35,6 +36,7 @@ def surprise(report: Report) -> None:
 
 def cause(report: Report) -> None:
     step = report.step(CAUSE)
+    step.gist = "bins[x]++ is a read and then a write, and another thread can come between the two."
     step.say(
         "++ is three steps: read the count, add 1, write it back. Threads that read the same old "
         "count write the same new one, so all but one of them go uncounted. That takes only two "
@@ -47,6 +49,7 @@ def cause(report: Report) -> None:
 
 def fix(report: Report) -> None:
     step = report.step(FIX)
+    step.gist = "Use atomicAdd, which reads and writes in one step."
     step.say("atomicAdd reads and writes in one step, which no other thread can come into.")
     step.show_kernel("histogram")
 
@@ -61,6 +64,7 @@ def proof(report: Report) -> None:
     report.fixed = set(runs.values()) == {MANY} and not findings
 
     step = report.step(PROOF)
+    step.gist = f"The three now count {listed(runs.values())}."
     step.compare(MANY, runs)
     step.show_findings(findings)
 

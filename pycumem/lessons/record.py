@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import os
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +13,12 @@ from pycumem.records import Gap, gaps_beside
 
 SURPRISE, CAUSE, FIX, PROOF, TRY_IT = "The surprise", "The cause", "The fix", "The proof", "Try it"
 SEEDS = (1, 2, 3)
+
+
+def listed(values: Iterable[float]) -> str:
+    """As in "256, 512 and 768"."""
+    *first, last = (f"{value:,}" for value in values)
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 @dataclass(frozen=True)
@@ -49,13 +54,14 @@ class Findings:
     gaps: Sequence[Gap] = ()
 
 
-Block = Prose | Code | Table | Findings
+Block = Prose | Code | Table | Findings | cm.Profile
 
 
 @dataclass
 class Step:
     title: str
     blocks: list[Block] = field(default_factory=list)
+    gist: str = ""  # a line or two that stand for all of it, with what was observed
 
     def say(self, text: str) -> None:
         self.blocks.append(Prose(text))
@@ -82,18 +88,13 @@ class Step:
     def show_findings(self, findings: Iterable[cm.Finding]) -> None:
         self.blocks.append(Findings(list(findings), gaps_beside(findings)))
 
+    def show_profile(self, profile: cm.Profile) -> None:
+        self.blocks.append(profile)
+
     def show_history(self, dev: cm.Device) -> None:
         self.table(
-            ["event", "buffer", "kernel", "where"],
-            (
-                [
-                    e.kind,
-                    e.buffer or ", ".join(e.buffers),
-                    e.kernel or "",
-                    f"{os.path.basename(e.file or '')}:{e.line}",
-                ]
-                for e in dev.history
-            ),
+            ["event", "buffer", "kernel"],
+            ([e.kind, e.buffer or ", ".join(e.buffers), e.kernel or ""] for e in dev.history),
         )
 
 

@@ -1,7 +1,7 @@
 """An allocation is not cleared, and often lands where the last one was freed."""
 
 import pycumem as cm
-from pycumem.lessons.record import CAUSE, FIX, PROOF, SURPRISE, Lesson, Report
+from pycumem.lessons.record import CAUSE, FIX, PROOF, SURPRISE, Lesson, Report, listed
 
 CALLS = 3
 EXPECTED = [256] * CALLS
@@ -30,6 +30,9 @@ def surprise(report: Report) -> None:
     report.reproduced = counts != EXPECTED
 
     step = report.step(SURPRISE)
+    step.gist = (
+        f"{CALLS} calls that each allocate a counter and count 256 threads got {listed(counts)}."
+    )
     step.say(f"This function allocates a counter, counts 256 threads, and frees. {CALLS} calls:")
     step.show_host(count_threads)
     step.compare(EXPECTED, {"nothing else allocated": alone, "one other buffer alive": counts})
@@ -40,6 +43,7 @@ def surprise(report: Report) -> None:
 
 def cause(report: Report) -> None:
     step = report.step(CAUSE)
+    step.gist = "An allocation is not cleared, and often lands where the last one was freed."
     step.say(
         "An allocation is not cleared. Small buffers share a block, and while any of them is alive "
         "a freed one keeps its bytes for the next taker. Only an emptied block goes back to the "
@@ -54,6 +58,7 @@ def cause(report: Report) -> None:
 
 def fix(report: Report) -> None:
     step = report.step(FIX)
+    step.gist = "Clear a buffer before a kernel reads it or adds to it: counter.memset(0)."
     step.say("Clear every buffer that a kernel reads or adds to before it writes it.")
     step.show_host(count_from_zero)
 
@@ -65,6 +70,7 @@ def proof(report: Report) -> None:
     report.fixed = counts == EXPECTED and not dev.findings
 
     step = report.step(PROOF)
+    step.gist = f"The {CALLS} calls now get {listed(counts)}."
     step.compare(EXPECTED, {"one other buffer alive": counts})
     step.show_findings(dev.findings)
 

@@ -24,10 +24,11 @@ class Layout:
 
 
 NEW = Layout("new in each thread", "scratch_new", "heap")
+BY_THREAD = Layout("[thread][i].field", "scratch_by_thread")
 BY_FIELD = Layout("field[i][thread]", "scratch_by_field")
 LAYOUTS = [
     NEW,
-    Layout("[thread][i].field", "scratch_by_thread"),
+    BY_THREAD,
     Layout("[i][thread].field", "scratch_by_node"),
     BY_FIELD,
     Layout("[warp][i].field[lane]", "scratch_by_warp"),
@@ -36,12 +37,13 @@ LAYOUTS = [
 ]
 
 
-def sectors_per_request(dev: cm.Device, layout: Layout) -> float | None:
-    """Trace one warp. Addresses in local and shared memory do not tell what reaches the bus."""
-    if layout.space in ("local", "shared"):
-        return None
-    trace = dev.kernels[layout.kernel][1, WARP].trace(*layout.arguments(dev, WARP))
-    return float(trace.sectors_per_request)
+def profile_of_warp(dev: cm.Device, layout: Layout) -> cm.Profile:
+    return dev.kernels[layout.kernel][1, WARP].profile(*layout.arguments(dev, WARP))
+
+
+def per_request(profile: cm.Profile, space: str) -> float:
+    rows = profile.rows[profile.rows.space == space]
+    return float(rows.transactions.sum() / rows.requests.sum())
 
 
 def seconds_per_launch(dev: cm.Device, layout: Layout, threads: int) -> float:
@@ -52,12 +54,20 @@ def seconds_per_launch(dev: cm.Device, layout: Layout, threads: int) -> float:
 def measure(report: Report) -> None:
     threads = CPU_THREADS if report.on_cpu else GPU_THREADS
     with report.open(check=True) as dev:
-        sectors = {each.kernel: sectors_per_request(dev, each) for each in LAYOUTS}
+        profiles = {each: profile_of_warp(dev, each) for each in LAYOUTS}
+    sectors = {
+        each.kernel: per_request(profile, "global") if each.space in ("global", "heap") else None
+        for each, profile in profiles.items()
+    }
+    passes = {
+        e.kernel: per_request(p, "shared") for e, p in profiles.items() if e.space == "shared"
+    }
     with report.open(check=False, heap_size=2 * threads * LIST_BYTES) as dev:
         seconds = {each.kernel: seconds_per_launch(dev, each, threads) for each in LAYOUTS}
     report.observed |= {
         "threads": threads,
         "sectors_per_request": sectors,
+        "passes_per_request": passes,
         "seconds": seconds,
         "timed_by": "executor" if report.on_cpu else "gpu",
     }
@@ -68,9 +78,11 @@ def tabulate(report: Report, step: Step, layouts: list[Layout]) -> None:
     for layout in layouts:
         sectors = report.observed["sectors_per_request"][layout.kernel]
         milliseconds = report.observed["seconds"][layout.kernel] * 1e3
-        rows.append([layout.label, f"{sectors:.1f}" if sectors else "-", f"{milliseconds:.3f}"])
+        passes = report.observed["passes_per_request"].get(layout.kernel)
+        cost = f"{sectors:.1f} sectors" if sectors else f"{passes:.1f} passes" if passes else "-"
+        rows.append([layout.label, cost, f"{milliseconds:.3f}"])
     unit = "executor ms" if report.on_cpu else "ms"
-    step.table(["scratch space", "sectors per request", unit], rows)
+    step.table(["scratch space", "one request", unit], rows)
 
 
 def gain(report: Report) -> float:
@@ -82,6 +94,10 @@ def gain(report: Report) -> float:
 def surprise(report: Report) -> None:
     report.reproduced = gain(report) > 2
     step = report.step(SURPRISE)
+    step.gist = (
+        f"Working space from new costs {gain(report):,.1f} times the "
+        f"{'sectors' if report.on_cpu else 'time'} of a buffer that is laid out well."
+    )
     step.say(
         f"{report.observed['threads']:,} threads each need {LIST_BYTES} bytes for a moment, and "
         "the heap is large enough. Both rows do the same work, so you might expect the same cost."
@@ -96,16 +112,24 @@ def surprise(report: Report) -> None:
 
 def cause(report: Report) -> None:
     step = report.step(CAUSE)
+    step.gist = (
+        "Threads queue for one allocator, and a warp's values lie far apart, each "
+        "in its own sector."
+    )
     step.say(
         "On a GPU the threads queue for one allocator, which costs most of the time. The rest is "
         "layout. Memory moves in sectors of 32 bytes, and the 32 threads of a warp make each "
         "request together: 32 ints side by side fill 4 sectors, and 32 ints far apart touch 32."
     )
     tabulate(report, step, LAYOUTS)
+    step.say(f"The profile of one warp, with {BY_THREAD.label}:")
+    with report.open(check=True) as dev:
+        step.show_profile(profile_of_warp(dev, BY_THREAD))
 
 
 def fix(report: Report) -> None:
     step = report.step(FIX)
+    step.gist = "Allocate once on the host, and make the thread the fastest-moving index."
     step.say(
         "Allocate once on the host, and make the thread the fastest-moving index. If the size is "
         "small and known, a local array or shared memory needs no allocation at all."
@@ -125,6 +149,7 @@ def proof(report: Report) -> None:
     report.fixed = total == 0 and cheaper > 1 and not dev.findings
 
     step = report.step(PROOF)
+    step.gist = f"In {len(LAYOUTS)} layouts, {total:,} sums are wrong."
     cost = "sectors" if report.on_cpu else "time"
     step.table(
         [f"wrong sums, {len(LAYOUTS)} layouts", f"{cost} of new, against {BY_FIELD.label}"],

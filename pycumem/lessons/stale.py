@@ -3,7 +3,7 @@
 import numpy as np
 
 import pycumem as cm
-from pycumem.lessons.record import CAUSE, FIX, PROOF, SURPRISE, Lesson, Report
+from pycumem.lessons.record import CAUSE, FIX, PROOF, SURPRISE, Lesson, Report, listed
 
 A, B = [1.0, 2.0, 3.0, 4.0, 5.0], [10.0, 20.0, 30.0, 40.0, 50.0]
 SUMS = [a + b for a, b in zip(A, B, strict=True)]
@@ -46,6 +46,10 @@ def surprise(report: Report) -> None:
     report.reproduced = runs[3] == SUMS
 
     step = report.step(SURPRISE)
+    step.gist = (
+        "To add 5 pairs of numbers, a launch of only 3 threads gave "
+        f"{count_right(runs[3])} right sums."
+    )
     step.say("Add two vectors of five elements: with five threads, then with three, then with one.")
     step.show_host(add)
     step.table(
@@ -60,6 +64,7 @@ def cause(report: Report) -> None:
     report.observed["written_by_one_thread"] = written
 
     step = report.step(CAUSE)
+    step.gist = "Elements that no thread writes keep old bytes, which here are the last run's sums."
     step.say(
         "A popular answer is that the launch is rounded up to a warp of 32 threads. But with the "
         f"output first filled with NaN, a launch of one thread changed {written} of 5 elements. "
@@ -78,7 +83,8 @@ def cause(report: Report) -> None:
 
 def fix(report: Report) -> None:
     step = report.step(FIX)
-    step.say("Round the grid up, so that no element is missed, and guard with i < n.")
+    step.gist = "Round the grid up, so that no element is missed, and guard with i < n."
+    step.say(step.gist)
     step.show_kernel("vecadd")
     step.show_host(add_all)
 
@@ -91,6 +97,10 @@ def proof(report: Report) -> None:
     report.fixed = all(c == SUMS for c in runs.values()) and not dev.findings
 
     step = report.step(PROOF)
+    step.gist = (
+        f"Blocks of {listed(runs)} threads give "
+        f"{listed(map(count_right, runs.values()))} right sums."
+    )
     step.compare(SUMS, {f"blocks of {block}": c for block, c in runs.items()})
     step.show_findings(dev.findings)
 

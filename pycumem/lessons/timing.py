@@ -84,13 +84,16 @@ def surprise(report: Report) -> None:
     step.say(f"The kernel adds 1 to a counter. One launch is too short to time, so take {REPEAT}:")
     step.show_host(host_clock)
     with report.open(check=False) as dev:
-        report.reproduced = compare(report, step, dev, NAIVE) != [1]
+        (result,) = compare(report, step, dev, NAIVE)
+    report.reproduced = result != 1
+    step.gist = f"A kernel should leave 1 in a counter. After it was timed, that holds {result:,}."
     if report.on_cpu:
         step.say("These times are the CPU executor's. They say nothing about any GPU.")
 
 
 def cause(report: Report) -> None:
     step = report.step(CAUSE)
+    step.gist = "Timing takes many launches, and each starts from the result of the one before."
     with report.open(check=True) as dev:
         host_clock(dev)
         kinds = [event.kind for event in dev.history]
@@ -104,6 +107,7 @@ def cause(report: Report) -> None:
 
 def fix(report: Report) -> None:
     step = report.step(FIX)
+    step.gist = "Use launch.time(), which restores the input outside the timed part."
     step.say(
         "Give every launch the same input, and keep that work out of the timed part. Prepare one "
         "buffer per launch if they are small. If they are large, reset between launches and time "
@@ -121,6 +125,7 @@ def proof(report: Report) -> None:
     report.fixed = result == 1 and not dev.findings
 
     step = report.step(PROOF)
+    step.gist = f"After {REPEAT} timed launches, the counter holds {result:,}."
     step.compare(1, {f"counter after {REPEAT} timed launches": result})
     step.show_findings(dev.findings)
 

@@ -161,28 +161,36 @@ def _bar(cost: Cost, longest: int) -> str:
     return f'<span style="display:inline-block;width:{_BAR + 6}px">{bars}</span>'
 
 
+def _traffic(cost: Cost, longest: int) -> str:
+    return f"{_bar(cost, longest)}{cost.space} {cost.access}: {cost.count(cost.transactions)}"
+
+
 def _fault(words: str) -> str:
     return f"<b>{escape(words)}</b>" if words else '<span style="opacity:.6">none</span>'
 
 
-def _margin(costs: Sequence[Cost], longest: int, is_narrow: bool) -> list[str]:
+def _margin(costs: Sequence[Cost], longest: int) -> list[str]:
     """The cells, each with a line for each cost."""
-    traffic = [f"{_bar(c, longest)}{c.space} {c.access}: {c.count(c.transactions)}" for c in costs]
-    if not is_narrow:
-        columns = [traffic, [_fault(c.waste_words) for c in costs]]
-        columns.append([_fault(c.idle_words) for c in costs])
-        return ["".join(f"<div>{text}</div>" for text in column) for column in columns]
+    columns = [
+        [_traffic(cost, longest) for cost in costs],
+        [_fault(cost.waste_words) for cost in costs],
+        [_fault(cost.idle_words) for cost in costs],
+    ]
+    return ["".join(f"<div>{text}</div>" for text in column) for column in columns]
+
+
+def _under(costs: Sequence[Cost], longest: int) -> str:
+    """The same under the line, where there is no room for a margin."""
     lines = []
-    for cost, text in zip(costs, traffic, strict=True):
+    for cost in costs:
         faults = [cost.waste_words, cost.idle_words and f"{cost.idle_words} of lanes idle"]
-        lines.append(f"<div>{text}</div>")
-        lines += (
-            f'<div style="padding-left:{_BAR + 6}px"><b>{escape(f)}</b></div>' for f in faults if f
-        )
-    return ["".join(lines)]
+        lines.append(" · ".join([_traffic(cost, longest), *map(_fault, filter(None, faults))]))
+    return "".join(
+        f'<div style="font:12px/19px {SANS};text-indent:0">{line}</div>' for line in lines
+    )
 
 
-def _row(cells: Sequence[str], number: str, source: str, style: str = "") -> str:
+def _row(cells: Sequence[str], number: str, source: str, style: str, under: str = "") -> str:
     """Where a line of source is wrapped, the rest hangs under its start."""
     figures = "".join(f'<div style="{_FIGURES}">{cell}</div>' for cell in cells)
     text = escape(source[:_MAX_LINE]) + "…" * (len(source) > _MAX_LINE)
@@ -190,7 +198,7 @@ def _row(cells: Sequence[str], number: str, source: str, style: str = "") -> str
     return (
         f'<div style="display:table-row;{style}">{figures}'
         f'<div style="{_FIGURES}text-align:right;opacity:.6">{escape(number)}</div>'
-        f'<div style="{_SOURCE}padding-left:{hang}ch;text-indent:-{hang}ch">{text}</div></div>'
+        f'<div style="{_SOURCE}padding-left:{hang}ch;text-indent:-{hang}ch">{text}{under}</div></div>'
     )
 
 
@@ -201,9 +209,9 @@ def _listing(profile: Profile, longest: int, is_narrow: bool) -> str:
     by_line: dict[tuple[str, int], list[Cost]] = {}
     for cost in profile._costs:
         by_line.setdefault(cost.key[:2], []).append(cost)
-    blank = _margin([], longest, is_narrow)
-    heads = ["traffic"] if is_narrow else ["traffic", "waste", "idle lanes"]
-    rows, last = [_row(heads, "", "", "opacity:.75")], None
+    blank = [] if is_narrow else _margin([], longest)
+    rows = [] if is_narrow else [_row(["traffic", "waste", "idle lanes"], "", "", "opacity:.75")]
+    last = None
     for (file, line), text in lines.items():
         if last and last != (file, line - 1):
             rows.append(_row(blank, "⋮", os.path.basename(file) * (file != last[0]), "opacity:.75"))
@@ -211,7 +219,10 @@ def _listing(profile: Profile, longest: int, is_narrow: bool) -> str:
         tint = "229,72,77,.14" if worst and worst.key[:2] == (file, line) else "128,128,128,.12"
         style = f"background:rgba({tint})" if costs else ""
         source = text if line else "(the kernel has no line information)"
-        rows.append(_row(_margin(costs, longest, is_narrow), str(line or ""), source, style))
+        if is_narrow:
+            rows.append(_row([], str(line or ""), source, style, _under(costs, longest)))
+        else:
+            rows.append(_row(_margin(costs, longest), str(line or ""), source, style))
         last = file, line
     border = "border:1px solid rgba(128,128,128,.35)"
     return f'<div style="display:table;width:100%;margin:6px 0;{border}">{"".join(rows)}</div>'

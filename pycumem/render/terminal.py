@@ -1,5 +1,7 @@
 """Lessons in a terminal. Every string goes through `plain`, so none is read as markup."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
@@ -15,9 +17,11 @@ from pycumem._folding import Card, fold
 from pycumem._words import printable
 from pycumem.findings import Finding
 from pycumem.lessons import record
+from pycumem.profile import Profile
 from pycumem.records import but_gaps, gap_lines
 
 MAX_WIDTH = 104  # a line of code and its indent; longer lines of prose are hard to read
+_OUR_LINE = re.compile(rf"(at )?{re.escape(os.path.dirname(record.__file__))}/\w+\.py:\d+")
 
 
 class _Console(Console):
@@ -36,7 +40,8 @@ def open_console() -> Console:
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(printable(text), style)
+    """A line of a lesson's own file would mean nothing to its reader."""
+    return Text(printable(_OUR_LINE.sub("in this lesson", text)), style)
 
 
 def spell(value: object) -> str:
@@ -85,6 +90,10 @@ def block(part: record.Block) -> RenderableType:
             return Padding(code, (0, 0, 0, 2), expand=False)
         case record.Table(columns, rows):
             return Padding(table(columns, rows), (0, 0, 0, 2), expand=False)
+        case Profile():
+            heads, *rows = ([*row[:2], *row[3:5], row[6]] for row in part._table())
+            costs = Padding(table(heads, rows), (0, 0, 1, 2), expand=False)
+            return Group(costs, *map(plain, [part.advice, *part.notes]))
         case record.Findings([], gaps):
             clean = plain(f"No findings{but_gaps(gaps)}.", "green")
             return Group(clean, *map(plain, gap_lines(gaps)))
@@ -120,6 +129,27 @@ def lesson(report: record.Report, model: str) -> Group:
     for line in verdict(report):
         parts += [line, Text()]
     return Group(*parts)
+
+
+def gist(step: record.Step) -> str:
+    """With what the checker said in that step."""
+    said = [part for part in step.blocks if isinstance(part, record.Findings)]
+    kinds = dict.fromkeys(found.kind for part in said for found in part.findings)
+    gaps = [gap for part in said for gap in part.gaps]
+    if kinds:
+        return f"{step.gist} The checker reports {' and '.join(kinds)}."
+    return step.gist + f" No findings{but_gaps(gaps)}." * bool(said)
+
+
+def brief(report: record.Report) -> Group:
+    steps = Table.grid(padding=(0, 2))
+    steps.add_column(no_wrap=True)
+    steps.add_column(overflow="fold")
+    for step in report.steps:
+        if step.gist:
+            steps.add_row(plain(step.title, "bold cyan"), plain(gist(step)))
+    heading = plain(f"{report.name}: {report.title}", "bold")
+    return Group(Rule(heading, align="left"), steps, *verdict(report), Text())
 
 
 def summary(reports: Sequence[record.Report], device: str, model: str) -> Group:

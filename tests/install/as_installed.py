@@ -23,5 +23,5 @@ assert [(lesson["reproduced"], lesson["fixed"]) for lesson in lessons] == [(True
 assert "nvrtc" not in Path("/proc/self/maps").read_text(), "the lessons loaded a compiler"
 
 subprocess.run(["pycumem", "notebooks", "copied"], check=True, capture_output=True)
-assert len(list(Path("copied").glob("*.ipynb"))) == 13
-print("The installed package reproduced and fixed 9 lessons, and copied out 13 notebooks.")
+assert len(list(Path("copied").glob("*.ipynb"))) == 15
+print("The installed package reproduced and fixed 10 lessons, and copied out 15 notebooks.")

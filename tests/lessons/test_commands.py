@@ -71,7 +71,7 @@ def test_notebooks_are_copied_into_a_new_folder(tmp_path):
     assert main(["notebooks", str(folder)]) == 0
     copies = {path.name: path.read_bytes() for path in folder.iterdir()}
     assert copies == {path.name: path.read_bytes() for path in notebooks.shipped()}
-    assert len(copies) == 13
+    assert len(copies) == 15
 
 
 def test_notebooks_overwrites_nothing_and_follows_no_link(tmp_path, capsys):
@@ -81,7 +81,7 @@ def test_notebooks_overwrites_nothing_and_follows_no_link(tmp_path, capsys):
     assert (tmp_path / "1-reuse.ipynb").read_text() == "my homework"
     assert not (tmp_path / "elsewhere").exists()
     actions = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
-    assert (actions.count("kept"), actions.count("copied")) == (2, 11)
+    assert (actions.count("kept"), actions.count("copied")) == (2, 13)
 
 
 def test_notebooks_refuses_a_file(tmp_path, capsys):

@@ -17,6 +17,7 @@ from pycumem.render import terminal
 pytestmark = pytest.mark.unsanitized
 
 NAMES = ["reuse", "persist", "timing", "stale", "overrun", "heap", "scratch", "race", "barrier"]
+NAMES += ["tiles"]
 KINDS = {
     "reuse": {"uninitialized-read"},
     "stale": {"unwritten-copy", "out-of-bounds"},
@@ -41,7 +42,7 @@ def demos(tmp_path, capsys):
 
 def test_all_are_reproduced_and_fixed(device_name, tmp_path):
     started = time.monotonic()
-    options = ["--device", device_name, "--json", tmp_path / "out.json"]
+    options = ["--full", "--device", device_name, "--json", tmp_path / "out.json"]
     done = run_python("-m", "pycumem", "demos", *options, PATH="")
     text = done.stdout
     assert (done.returncode, done.stderr) == (0, ""), text
@@ -61,6 +62,22 @@ def test_all_are_reproduced_and_fixed(device_name, tmp_path):
         assert text.splitlines().count(step) == len(NAMES)
     assert text.count(f"on {document['device']} ({document['model']})") == len(NAMES) + 1
     assert ("executor µs" in text) == ("executor ms" in text) == (device_name == "cpu")
+    assert ".py" not in text
+
+
+def test_with_no_names_each_lesson_gets_about_ten_lines_of_what_it_observed(capsys):
+    assert main(["demos", "--device", "cpu"]) == 0
+    text = capsys.readouterr().out
+    *lessons, _, more = text.split("\n\n")
+    assert [lesson.partition(":")[0] for lesson in lessons] == NAMES
+    for lesson in lessons:
+        lines = lesson.splitlines()
+        assert len(lines) <= 10
+        steps = [line[:12].strip() for line in lines if line.startswith("The ")]
+        assert steps == ["The surprise", "The cause", "The fix", "The proof"]
+    assert "256, 512 and 768" in lessons[0]
+    assert "pycumem demos --full" in more
+    assert ".py" not in text
 
 
 def test_named_lessons_run_once_each_in_the_order_given(demos):

@@ -7,6 +7,10 @@ WRONG, RIGHT = "Not yet.", "Passed."
 PADDED = {"if (i < n) part[t] = x[i]": "part[t] = i < n ? x[i] : 0"}
 ROTATION = "ring[t] = ring[(t + 1) % 64];"
 SPLIT_ROTATION = "int next = ring[(t + 1) % 64];\n__syncthreads();\nring[t] = next;"
+MIRRORED = "A[x * n + y]"
+TILE = """__shared__ float tile[32][32];
+tile[ty][tx] = A[(blockIdx.x * 32 + ty) * n + blockIdx.y * 32 + tx];
+__syncthreads();"""
 
 ANSWERS = {
     "1-reuse": [
@@ -19,7 +23,7 @@ ANSWERS = {
         (WRONG, "values are wrong", {}),
         (
             WRONG,
-            "In data, after the call",
+            "in data, after the call",
             {
                 "    for": "    saved = data.to_numpy()\n    for",
                 "        scale[": "        data.copy_from(saved)\n        scale[",
@@ -39,12 +43,12 @@ ANSWERS = {
     ],
     "3-timing": [
         (WRONG, "values are wrong", {}),
-        (WRONG, "is 4.0, and should be 2.0", {", restore=False": ""}),
+        (WRONG, "is 1024, and should be 512", {", restore=False": ""}),
         (WRONG, "at least 20", {"launch(data, n)": "", "20, restore=False": "3"}),
         (RIGHT, "no findings", {"launch(data, n)": "", ", restore=False": ""}),
     ],
     "4-stale": [
-        (WRONG, "With 1,000 elements", {}),
+        (WRONG, "With a of 1,000 elements", {}),
         (WRONG, "out-of-bounds", {"n // block": "(n + block - 1) // block"}),
         (
             RIGHT,
@@ -71,7 +75,7 @@ ANSWERS = {
         (RIGHT, "no findings", {"10_000 * 1024": "28 * MiB"}),
     ],
     "7-scratch": [
-        (WRONG, "4 are enough", {}),
+        (WRONG, "528 are enough", {}),
         (WRONG, "values are wrong", {"[t * n + i]": "[i * gridDim.x * blockDim.x + t]"}),
         (
             RIGHT,
@@ -102,5 +106,18 @@ ANSWERS = {
     "11-waits": [
         (WRONG, "It has findings", {}),
         (RIGHT, "is waited for", {"// Next batch.": "cudaStreamSynchronize(stream);"}),
+    ],
+    "13-tiles": [
+        (WRONG, "sectors of global memory", {}),
+        (WRONG, "passes through shared memory", {"// The tile.": TILE, MIRRORED: "tile[tx][ty]"}),
+        (
+            RIGHT,
+            "no bank conflict",
+            {"// The tile.": TILE.replace("[32][32]", "[32][33]"), MIRRORED: "tile[tx][ty]"},
+        ),
+    ],
+    "14-why": [
+        (WRONG, "values are wrong", {}),
+        (RIGHT, "no findings", {"B[ty * n + column]": "B[(start + ty) * n + column]"}),
     ],
 }

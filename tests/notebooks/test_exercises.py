@@ -26,7 +26,7 @@ def test_an_error_in_the_answers_own_code_keeps_its_traceback():
 
 def test_a_memorised_result_fails_the_next_input():
     verdict = exercises.reuse(lambda dev, digits: [10, 20, 0, 0, 20, 10, 20, 0, 0, 20])
-    assert verdict.reason.startswith("In call 2")
+    assert verdict.reason.startswith("With digits of 1,000 elements")
 
 
 @pytest.mark.parametrize("result", [None, "ten", [1, 2], [[1], [2, 3]], ["a"] * 10])
