@@ -206,7 +206,7 @@ class _Extension:
         if result.outcome == "unsupported":
             raise UnsupportedError(result.ending)
         for profile in result.profiles.values():
-            display(profile)
+            display(profile)  # type: ignore[no-untyped-call]
         remarks = [result.warnings, *result.notes, result.ending]
         remarks += [*gap_lines(result.gaps), result.summary]
         print(printable("\n".join(filter(None, remarks))))

@@ -75,13 +75,10 @@ class Profile(Drawable):
     def rows(self) -> np.recarray[Any, Any]:
         import numpy as np
 
-        columns = [
-            np.array([getattr(cost, name) for cost in self._costs], kind)
-            for name, kind in zip(
-                _KEYS + COUNTS, [str, np.int64, str, str, *[np.int64] * len(COUNTS)], strict=True
-            )
-        ]
-        return np.rec.fromarrays(columns, names=_KEYS + COUNTS)
+        width = max([1, *(len(cost.file) for cost in self._costs)])
+        kinds = [f"U{width}", "i8", "U6", "U6", *["i8"] * len(COUNTS)]
+        values = [tuple(getattr(cost, name) for name in _KEYS + COUNTS) for cost in self._costs]
+        return np.array(values, list(zip(_KEYS + COUNTS, kinds, strict=True))).view(np.recarray)
 
     @property
     def sectors(self) -> int:

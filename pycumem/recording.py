@@ -18,7 +18,8 @@ from pycumem._answers import Flow, Step, Steps, Why
 from pycumem._core import Buffer
 from pycumem._display import Drawable
 from pycumem._memory import Array, Index
-from pycumem._words import brackets, dimensions, for_terminal, launch_name, plural, position, table
+from pycumem._places import Place, coordinates, index_in, number_of
+from pycumem._words import brackets, for_terminal, launch_name, plural, position, table
 from pycumem.errors import UnsupportedError, UsageError
 from pycumem.profile import why_not_replayed
 from pycumem.records import Triple, from_json
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
     from pycumem.controls import Controls
 
 __all__ = ["Recording", "Step", "Steps", "Why"]
-
-Place = int | Sequence[int]  # a number, x fastest; or coordinates
 
 # Move and MoveKind in csrc/observe/lineage.h
 _MOVE = np.dtype(
@@ -114,15 +113,15 @@ class Recording(Drawable):
         )
 
     def _moves_of(self, block: Place) -> NDArray[np.intp]:
-        number = _number("block", block, self._grid)
+        number = number_of("block", block, self._grid)
         if number not in self._places:
-            raise self._missing(f"block {position(_coordinates(number, self._grid))} is missing")
+            raise self._missing(f"block {position(coordinates(number, self._grid))} is missing")
         return np.flatnonzero(self._moves["block"] == self._places[number])
 
     def thread(self, t: Place, block: Place = 0) -> Steps:
         """That thread's loads, stores and barriers, in order."""
         own = self._moves_of(block)
-        own = own[self._moves["thread"][own] == _number("thread", t, self._block)]
+        own = own[self._moves["thread"][own] == number_of("thread", t, self._block)]
         steps = Steps()
         for move, at in zip(self._moves[own].tolist(), self._array_of[own].tolist(), strict=True):
             address, bits, _, _, line, _, size, kind = move
@@ -240,7 +239,7 @@ class Recording(Drawable):
                 name, "global", buffer.ptr, buffer.nbytes, buffer.dtype.itemsize, buffer.shape
             )
             view = array if array and array.strides else view
-        full = _index(index, view)
+        full = index_in(index, view)
         return array, full, view.address(full), view.itemsize
 
     def why(self, buffer: Buffer | str, index: Place) -> Why:
@@ -272,8 +271,8 @@ class Recording(Drawable):
             name,
             index,
             data.view(dtype)[0] if last.min() >= 0 else None,
-            _coordinates(self._numbers[store["block"]], self._grid),
-            _coordinates(int(store["thread"]), self._block),
+            coordinates(self._numbers[store["block"]], self._grid),
+            coordinates(int(store["thread"]), self._block),
             line["file"],
             line["line"],
             line["source"],
@@ -339,43 +338,13 @@ class Recording(Drawable):
         return for_terminal("\n  ".join([self._title, *table(self._table(), {3, 4}), self._hint]))
 
 
-def _coordinates(number: int, size: Triple) -> Triple:
-    return number % size[0], number // size[0] % size[1], number // size[0] // size[1]
-
-
-def _whole_numbers(place: object, what: str) -> Index:
-    try:
-        return tuple(map(operator.index, place if np.iterable(place) else [place]))  # type: ignore[arg-type]
-    except TypeError:
-        raise TypeError(f"{what} is an int or a tuple of them, not {place!r}") from None
-
-
-def _number(noun: str, place: Place, size: Triple) -> int:
-    """Of a block in its grid, or a thread in its block."""
-    given = _whole_numbers(place, f"a {noun}")
-    limits = size if np.iterable(place) else (math.prod(size),)
-    if not 0 < len(given) <= 3 or not all(0 <= a < b for a, b in zip(given, limits, strict=False)):
-        whole = "grid" if noun == "block" else "block"
-        raise UsageError(f"there is no {noun} {place} in a {whole} of {dimensions(size)}")
-    x, y, z = (*given, 0, 0)[:3]
-    return x + size[0] * (y + size[1] * z)
-
-
-def _index(place: Place, array: Array) -> Index:
-    """As in NumPy, but of one element."""
-    given, shape = _whole_numbers(place, "an index"), array.shape
-    if len(given) != len(shape) or not all(-n <= i < n for i, n in zip(given, shape, strict=True)):
-        raise IndexError(f"{array.name}, of shape {shape}, has no element {brackets(given)}")
-    return tuple(i % n for i, n in zip(given, shape, strict=True))
-
-
-def _wanted(blocks: object, grid: Triple) -> bytes:
+def _wanted(blocks: Any, grid: Triple) -> bytes:
     """For the core: the numbers of the blocks, ascending."""
     if blocks is None:
         return b""
     numbers = {
-        _number("block", each, grid) for each in (blocks if np.iterable(blocks) else [blocks])
-    }  # type: ignore[arg-type]
+        number_of("block", each, grid) for each in (blocks if np.iterable(blocks) else [blocks])
+    }
     if not numbers:
         raise UsageError("blocks= names no block: leave it out to record as many as fit")
     return np.array(sorted(numbers), np.uint64).tobytes()

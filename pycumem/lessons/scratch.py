@@ -38,7 +38,8 @@ LAYOUTS = [
 
 
 def profile_of_warp(dev: cm.Device, layout: Layout) -> cm.Profile:
-    return dev.kernels[layout.kernel][1, WARP].profile(*layout.arguments(dev, WARP))
+    kernel: cm.Kernel = dev.kernels[layout.kernel]
+    return kernel[1, WARP].profile(*layout.arguments(dev, WARP))
 
 
 def per_request(profile: cm.Profile, space: str) -> float:

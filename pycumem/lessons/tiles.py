@@ -135,8 +135,9 @@ def proof(report: Report) -> None:
     report.fixed = not any(totals) and not dev.findings
 
     step = report.step(PROOF)
-    step.gist = "Together the two have {:,} wrong values, {:,} wasted sectors and {:,} bank conflicts.".format(
-        *totals
+    step.gist = (
+        f"The padded transpose and the tiled product have {totals[0]:,} wrong values, "
+        f"{totals[1]:,} wasted sectors and {totals[2]:,} bank conflicts."
     )
     step.table(
         ["kernel", f"wrong values, n = {N} and {RAGGED}", "wasted sectors", "bank conflicts"],

@@ -15,9 +15,10 @@ from numpy.typing import ArrayLike
 from pycumem._answers import Steps, Why
 from pycumem._comparison import ATOL, RTOL, check_tolerance
 from pycumem._core import Buffer
+from pycumem._places import Place
 from pycumem.findings import Finding, Findings
 from pycumem.profile import Profile
-from pycumem.recording import Place, Recording
+from pycumem.recording import Recording
 from pycumem.records import Event, History, MemoryMap, Region
 from pycumem.render.accesses import Extent, accesses_of
 from pycumem.render.addresses import memory_map

@@ -116,12 +116,13 @@ def _draw_matrix(canvas: Canvas, contents: Contents) -> None:
     def look(row: int, column: int) -> Look:
         return _LOOKS[contents.state(row * length + column)]
 
-    layers, origins = [], {}
+    layers = []
+    origins: list[str] = []
     if (written := contents.written) is not None:
         stale = np.zeros_like(written)
         for start, stop, name in contents.leftovers:
             stale[start:stop] = ~written[start:stop]
-            origins |= {name: None} if stale[start:stop].any() else {}
+            origins += [name] * bool(stale[start:stop].any() and name not in origins)
         layers = [(written, Look(BLUE, 0.45)), (~written, EMPTY), (stale, Look(AMBER, 0.8))]
     focus = divmod(contents.first_change() or 0, length)
     matrix.draw_matrix(canvas, matrix.Values(contents.shape, read, look), focus, layers)

@@ -195,10 +195,11 @@ def _row(cells: Sequence[str], number: str, source: str, style: str, under: str 
     figures = "".join(f'<div style="{_FIGURES}">{cell}</div>' for cell in cells)
     text = escape(source[:_MAX_LINE]) + "…" * (len(source) > _MAX_LINE)
     hang = min(len(source) - len(source.lstrip()), 12) + 2
+    indent = f"padding-left:{hang}ch;text-indent:-{hang}ch"
     return (
         f'<div style="display:table-row;{style}">{figures}'
         f'<div style="{_FIGURES}text-align:right;opacity:.6">{escape(number)}</div>'
-        f'<div style="{_SOURCE}padding-left:{hang}ch;text-indent:-{hang}ch">{text}{under}</div></div>'
+        f'<div style="{_SOURCE}{indent}">{text}{under}</div></div>'
     )
 
 

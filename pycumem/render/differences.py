@@ -35,7 +35,8 @@ def draw_differences(
 ) -> Picture:
     """Each array against the first."""
     (first, expected), *others = arrays.items()
-    canvas, told = Canvas(title), []
+    canvas = Canvas(title)
+    told: list[str] = []
     if not others:
         canvas.heading(first, matrix.shape_words(expected.shape), STRONG)
     if not others and expected.size:

@@ -1,4 +1,4 @@
-"""A recording's pictures: where a value came from, a block's shared arrays, and a thread's steps."""
+"""A recording's pictures: where a value came from, shared arrays, and a thread's steps."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pycumem._answers import Flow, Steps, Why
-from pycumem.recording import Place, Recording
+from pycumem._places import Place
+from pycumem.recording import Recording
 from pycumem.render import matrix, words
 from pycumem.render.canvas import (
     AMBER,

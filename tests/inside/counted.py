@@ -14,7 +14,7 @@ CATALOG = [
     *(f"product_{kind}" for kind in ("naive", "tiled", "padded")),
 ]
 
-# In each round, each lane makes one access at its own offset, if it has one in that round's request.
+# In each round, each lane makes one access at its offset in that round's request, if it has one.
 REQUEST = """
 struct Offsets {{ int of[4][32]; }};
 extern "C" __global__ void {name}(Offsets offsets, char *memory, int rounds) {{
