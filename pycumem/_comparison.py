@@ -46,7 +46,7 @@ class Comparison:
                 self.wrong = np.asarray(~np.isclose(a, b, rtol, atol, equal_nan=True))
             else:
                 self.wrong = np.asarray(
-                    (got != expected) & (np.abs(a - b) > atol if atol else True)
+                    (got != expected) & (np.abs(a - b) > atol if atol >= 1 else True)
                 )
             errors = np.nan_to_num(np.abs(a - b), nan=np.inf, posinf=np.inf)
         self.errors = np.where((a == b) | (np.isnan(a) & np.isnan(b)), 0, errors)

@@ -34,7 +34,7 @@ def declared_dtype(array: Array) -> np.dtype[Any] | None:
 
 
 def guessed_dtype(itemsize: int, others: Sequence[np.dtype[Any]]) -> np.dtype[Any]:
-    """That of the launch's other arrays, if those of this size agree."""
+    """That of the launch's buffers, if those of this size agree."""
     alike = {dtype for dtype in others if dtype.itemsize == itemsize}
     return alike.pop() if len(alike) == 1 else _raw(itemsize)
 

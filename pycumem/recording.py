@@ -99,7 +99,8 @@ class Recording(Drawable):
             given.get((a.name, a.itemsize)) if a.dtype == "struct" else _typed.declared_dtype(a)
             for a in self._arrays
         ]
-        known = [dtype for dtype in found if dtype is not None]
+        pairs = zip(self._arrays, found, strict=True)
+        known = [dtype for a, dtype in pairs if dtype is not None and a.space == "global"]
         return [
             _typed.guessed_dtype(array.itemsize, known) if dtype is None else dtype
             for array, dtype in zip(self._arrays, found, strict=True)

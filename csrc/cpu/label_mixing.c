@@ -115,6 +115,27 @@ static void mix_bits(Mixing *mixing, Lanes lanes) {
         EACH_BIT(lane, lanes) mix_logic(mixing, lane);
 }
 
+/* A compiler leaves out a mask where it only keeps the low bytes of such a result. */
+static bool only_carries_upward(const Op *op) {
+    PtxOpcode opcode = op->statement->opcode;
+    if (!type_in(op->type, T_INTEGER) || op->saturate) return false;
+    return opcode == PTX_OP_ADD || opcode == PTX_OP_SUB || opcode == PTX_OP_NEG ||
+           ((opcode == PTX_OP_MUL || opcode == PTX_OP_MAD) && ptx_has_modifier(op->statement, "lo"));
+}
+
+static void mix_upward(Mixing *mixing, unsigned lane) {
+    Label all = 0;
+    for (unsigned byte = 0; byte < lane_bytes(mixing->op->slots[0]); byte++) {
+        Label column = 0;
+        for (unsigned input = 0; input < mixing->op->inputs; input++) {
+            const Label *labels = labels_in(mixing->inputs[input], lane);
+            if (!byte || labels[byte] != labels[byte - 1])
+                column = labels_join(mixing->warp, column, labels[byte]);
+        }
+        mixing->result.of[lane][byte] = all = labels_join(mixing->warp, all, column);
+    }
+}
+
 /* The two halves of an f16x2 are computed apart. A conversion gives each an input of its own, the
  * upper one first. Above a type of less than 32 bits, a row's bytes mean nothing. */
 static void mix_arithmetic(Mixing *mixing, unsigned lane) {
@@ -155,6 +176,8 @@ void labels_compute(Warp *warp, const Op *op, Lanes lanes) {
     bool can_be_tried = op->role == OP_SCALAR || !frame_note(warp->frame, op)->run;
     if (labelled && can_be_tried && moves_bits(op))
         mix_bits(&mixing, labelled);
+    else if (labelled && only_carries_upward(op))
+        EACH_BIT(lane, labelled) mix_upward(&mixing, lane);
     else
         EACH_BIT(lane, labelled) mix_arithmetic(&mixing, lane);
     for (unsigned output = 0; output < op->outputs; output++) {

@@ -1,5 +1,6 @@
 """The benchmarks that need no GPU."""
 
+import functools
 import os
 import resource
 import shutil
@@ -35,6 +36,19 @@ def executor():
             ours = [np.median([bench.sample(work) for _ in range(5)]) for _ in range(3)]
             yield compare(f"Oclgrind / checked: {work.name}", theirs, ours, at_least=50)
     os.sched_setaffinity(0, cores)
+
+
+def profiles():
+    """A whole profile of a product of 512 x 512 matrices against the unchecked launch."""
+    with cm.Device("cpu") as checked, cm.Device("cpu", check=False) as plain:
+        for name in "product_tiled", "product_naive":
+            launch = checked.kernels[name][(32, 32), (16, 16)]
+            ours, theirs = ([d.zeros((512, 512), "f4") for _ in "ABC"] for d in (checked, plain))
+            samplers = (
+                functools.partial(clock, launch.profile, *ours, 512),
+                functools.partial(clock, launch, *theirs, 512),
+            )
+            yield compare(f"profile / unchecked: {name}", *in_turns(5, *samplers), at_most=5)
 
 
 def imports():

@@ -77,6 +77,13 @@ def race_tour(device, ptx):
         assert {"data-race", "barrier-misuse"} <= kinds or device.gaps  # no room for its heap
 
 
+def inside_tour(device, ptx):
+    launch, out = device.load_ptx(ptx).work[1, 2], device.empty(2, "int32", name="out")
+    if device.check:
+        assert launch.profile(out, 1).passes
+        assert launch.record(out, 1).why(out, 1).inputs == {("calls", (1,))}
+
+
 def compile_tour(device):
     module = device.compile(SMALL_SOURCE, options=["-DUNUSED"])
     return module["pattern<2>"], module.plain
@@ -124,6 +131,7 @@ def host_allocations(tour_name, check):
         "races": lambda d: race_tour(d, racy_ptx),
         "buffers": buffer_tour,
         "kernels": lambda d: kernel_tour(d, ptx),
+        "inside": lambda d: inside_tour(d, ptx),
         "compile": compile_tour,
     }
 

@@ -17,7 +17,14 @@ def run(call, **variables):
 @pytest.mark.skipif(not SANITIZED, reason="needs the build of `make test-sanitized`")
 @pytest.mark.parametrize(
     ("tour", "check"),
-    [("buffers", True), ("kernels", True), ("kernels", False), ("compile", False), ("races", True)],
+    [
+        ("buffers", True),
+        ("kernels", True),
+        ("kernels", False),
+        ("compile", False),
+        ("races", True),
+        ("inside", True),
+    ],
 )
 def test_every_host_allocation_may_fail(tour, check):
     tries, errors = map(int, run(f"host_allocations({tour!r}, {check})"))

@@ -292,3 +292,31 @@ class TestBarrier:
             assert not self.errors(dev, "running_totals", 4).any()
         assert not device.findings
         assert not device.gaps
+
+
+class TestTiles:
+    def transposed(self, dev, kernel, n=70):
+        values = np.arange(n * n, dtype="float32").reshape(n, n)
+        out = dev.empty((n, n), "float32")
+        profile = dev.kernels[kernel][(3, 3), (32, 32)].profile(dev.array(values), out, n)
+        assert (out.to_numpy() == values.T).all()
+        assert not dev.findings
+        return profile
+
+    def test_a_column_costs_eight_times_a_row(self, device):
+        reads, writes = self.transposed(device, "transpose_naive", 96).rows.transactions
+        assert writes == 8 * reads
+
+    def test_a_tile_ends_the_waste_and_padding_its_conflicts(self, device):
+        tiled, padded = (self.transposed(device, f"transpose_{k}", 96) for k in ("tiled", "padded"))
+        assert (tiled.wasted_sectors, tiled.bank_conflicts) == (0, 31 * 96 * 3)
+        assert (padded.wasted_sectors, padded.bank_conflicts) == (0, 0)
+
+    @pytest.mark.parametrize("kind", ["naive", "tiled", "padded"])
+    def test_each_is_right_at_a_ragged_size(self, device, kind):
+        self.transposed(device, f"transpose_{kind}")
+        a, b = np.random.default_rng(0).integers(0, 10, (2, 21, 21)).astype("float32")
+        c = device.empty((21, 21), "float32")
+        device.kernels[f"product_{kind}"][(2, 2), (16, 16)](device.array(a), device.array(b), c, 21)
+        assert (c.to_numpy() == a @ b).all()
+        assert not device.findings

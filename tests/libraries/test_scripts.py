@@ -21,8 +21,8 @@ def needs_gpu(path):
     return path.read_text().startswith("# This needs a GPU.")
 
 
-def run(path, device_name, folder, *words):
-    options = ["--device", device_name, "--json", folder / "result.json"]
+def run(path, device_name, folder, *words, flags=()):
+    options = ["--device", device_name, "--json", folder / "result.json", *flags]
     built = {"TORCH_EXTENSIONS_DIR": str(folder)}
     done = run_python("-m", "pycumem", "run", path, *options, "--", *words, timeout=300, **built)
     return done, json.loads((folder / "result.json").read_text())
@@ -55,3 +55,11 @@ def test_with_no_fault_it_is_clean(path, device_name, tmp_path):
     done, result = run(path, device_name, tmp_path, "--fixed")
     assert (done.returncode, result["findings"], result["gaps"]) == (0, [], []), done.stderr
     assert done.stdout == path.with_suffix(".out").read_text()
+
+
+def test_a_scripts_kernels_are_profiled(device_name, tmp_path):
+    [path] = [each for each in SCRIPTS if each.stem == "numba_missing_syncthreads"]
+    _, result = run(path, device_name, tmp_path, "--fixed", flags=["--profile"])
+    [profile] = result["profiles"]
+    assert {row["space"] for row in profile["rows"]} == {"global", "shared"}
+    assert {row["file"] for row in profile["rows"]} == {str(path)}

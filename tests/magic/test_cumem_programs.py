@@ -47,3 +47,9 @@ def test_the_race_options_reach_the_program(notebook):
         assert [finding.kind for finding in notebook.names["result"].findings] == kinds
     cell = notebook.run(f"%%cumem --device cuda --schedule 0\n{program}")
     assert "takes no schedule: use --device cpu" in str(cell.error)
+
+
+def test_a_programs_profile_is_drawn_with_the_cells_source(notebook):
+    cell = notebook.run("%%cumem result -DTHREADS=4 --profile\n" + PROGRAM)
+    assert notebook.names["result"].profiles["fill"].rows.line.tolist() == [3]
+    assert "out[threadIdx.x] = 7;" in html.unescape(cell.displays[-1]["text/html"])
