@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Collection, Mapping, Sequence
+import functools
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -63,30 +64,32 @@ class Steps(DrawableList[Step]):
         return "\n".join(filter(None, [*table(self._table(), {0, 4}), self._rest()]))
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Flow:
     """The elements of one array that a value came from, or through."""
 
     array: Array
-    indexes: frozenset[Index]
+    indexes: NDArray[np.int64]  # a row for each, by address
+
+    @classmethod
+    def at(cls, array: Array, addresses: NDArray[np.int64]) -> Flow:
+        starts = np.unique(addresses - (addresses - array.start) % array.itemsize)
+        axes = [np.broadcast_to(axis, starts.shape) for axis in array.index(starts)]
+        return cls(array, np.stack(axes, axis=1))
+
+    @functools.cached_property
+    def told(self) -> str:
+        return _regions.told(self.indexes, self.array.shape)
 
     def __str__(self) -> str:
         return f"{self.array.name}: {self.told}"
 
-    @property
-    def listed(self) -> NDArray[np.int64]:
-        return np.array(sorted(self.indexes), np.int64)
 
-    @property
-    def told(self) -> str:
-        return _regions.told(self.listed, self.array.shape)
+def _elements(flows: Iterable[Flow]) -> frozenset[Element]:
+    return frozenset((f.array.name, tuple(index)) for f in flows for index in f.indexes.tolist())
 
 
-def _elements(flows: Collection[Flow]) -> frozenset[Element]:
-    return frozenset((flow.array.name, index) for flow in flows for index in flow.indexes)
-
-
-@dataclasses.dataclass(frozen=True, repr=False)
+@dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class Why(Drawable):
     """How an element got its value. If the launch did not write it, `line` and such are None."""
 
@@ -100,17 +103,20 @@ class Why(Drawable):
     source: str | None = None
     notes: Sequence[str] = ()  # what else flowed into it, which `inputs` cannot name
     _own: Flow | None = None
-    _flows: Mapping[str, Sequence[Flow]] = dataclasses.field(default_factory=dict)  # by space
+    _flows: Sequence[Flow] = ()
 
-    @property
+    def _flows_in(self, space: str) -> list[Flow]:
+        return [flow for flow in self._flows if flow.array.space == space]
+
+    @functools.cached_property
     def inputs(self) -> frozenset[Element]:
         """The elements of global memory whose values flowed into it."""
-        return _elements(self._flows.get("global", ()))
+        return _elements(self._flows_in("global"))
 
     @property
     def through(self) -> frozenset[Element]:
         """Those of shared memory that they passed on the way."""
-        return _elements(self._flows.get("shared", ()))
+        return _elements(self._flows_in("shared"))
 
     @property
     def _headline(self) -> str:
@@ -124,11 +130,11 @@ class Why(Drawable):
 
     @property
     def _remarks(self) -> list[str]:
-        lacks_inputs = self.line is not None and not self.inputs and not self.notes
+        lacks_inputs = self.line is not None and not self._flows_in("global") and not self.notes
         return ["No value from global memory flowed into it."] if lacks_inputs else [*self.notes]
 
     def __repr__(self) -> str:
         lines = [self._headline, *([f"{self.line} | {self.source}"] if self.source else [])]
         for verb, space in ("from", "global"), ("by way of", "shared"):
-            lines += [f"{verb} {flow}" for flow in self._flows.get(space, ())]
+            lines += [f"{verb} {flow}" for flow in self._flows_in(space)]
         return for_terminal("\n  ".join([*lines, *self._remarks]))

@@ -85,6 +85,11 @@ def _padding(dtype: np.dtype[Any]) -> bytes:
     return flags.tobytes()
 
 
+def needed_bytes(dtype: np.dtype[Any]) -> NDArray[np.bool_]:
+    """Which of an element's bytes must be written before it counts as written."""
+    return np.equal(np.frombuffer(_padding(dtype), np.uint8), 0)
+
+
 def sliced(shape: Shape, dtype: np.dtype[Any], index: object) -> tuple[int, Layout]:
     """The byte offset and the layout of `buffer[index]`."""
     if not isinstance(index, slice) or not shape:

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, NoReturn
 
 import numpy as np
@@ -144,7 +145,12 @@ def make_check(
     cases = [_Case(each if isinstance(each, tuple) else (each,), reference) for each in inputs]
     if not cases:
         raise cm.UsageError("a check needs at least one input")
+    for case in cases if len({case.label for case in cases}) < len(cases) else ():
+        case.label = case.spelt(with_arrays=True)
     limits = {"global": max_sectors, "shared": max_passes}
+    for limit in limits.values():
+        if not (limit is None or callable(limit) or (isinstance(limit, Real) and limit >= 0)):
+            raise cm.UsageError(f"a limit on traffic is 0 or more, or a function, not {limit!r}")
     is_limited = max_sectors is not None or max_passes is not None
 
     def try_all(dev: cm.Device, answer: object) -> str:
@@ -170,17 +176,19 @@ class _Case:
     def __init__(self, arguments: tuple[object, ...], reference: Callable[..., object]):
         self.arguments = _copies(arguments)
         self.names = _names(reference, len(arguments))
+        self.label = self.spelt(with_arrays=False)
         self.expected = _named(reference(*_copies(arguments)))
         if any(each is None for each in self.expected.values()):
             raise cm.UsageError("the reference returned None: it must return the right result")
 
-    @property
-    def label(self) -> str:
-        """By its numbers, or else by the shapes of its arrays."""
+    def spelt(self, with_arrays: bool) -> str:
+        """By its numbers, and by the shapes of its arrays if it has none or that is asked."""
         named = list(zip(self.names, self.arguments, strict=True))
         told = [f"{name} = {value}" for name, value in named if not isinstance(value, np.ndarray)]
-        sizes = (f"{name} of {_size(a.shape)}" for name, a in named if isinstance(a, np.ndarray))
-        return f"With {' and '.join(told or sizes) or 'no arguments'}"
+        sizes = [f"{name} of {_size(a.shape)}" for name, a in named if isinstance(a, np.ndarray)]
+        return (
+            f"With {' and '.join(told + sizes if with_arrays else told or sizes) or 'no arguments'}"
+        )
 
     def upload(self, dev: cm.Device) -> list[object]:
         return [
@@ -218,7 +226,7 @@ class _Case:
         unit = "sectors of global" if space == "global" else "passes through shared"
         raise WrongAnswerError(
             f"{self.label}, the values are right, but they took {total:,} {unit} memory, and "
-            f"{int(most):,} are enough.",
+            f"{int(most):,} would do.",
             render.profile(busiest),
         )
 

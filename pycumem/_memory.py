@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 from pycumem._words import brackets
 
@@ -27,10 +28,13 @@ class Array:
         steps = [self.itemsize]
         for extent in self.shape[:0:-1]:
             steps.insert(0, steps[0] * extent)
-        return self.strides or tuple(steps)
+        return self.strides or tuple(steps[: len(self.shape)])
 
-    def index(self, address: int) -> Index:
-        """Of the element that holds this byte. Each axis takes as many whole steps as fit."""
+    def index(self, address: Any) -> Index:
+        """Of the element that holds this byte; or for many addresses, an array for each axis.
+
+        Each axis takes as many whole steps as fit.
+        """
         offset, index, steps = address - self.start, [0] * len(self.shape), self._steps
         for axis in sorted(range(len(steps)), key=lambda axis: -abs(steps[axis])):
             if steps[axis] and self.shape[axis] > 1:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -20,7 +19,7 @@ def as_block(indexes: NDArray[Any], shape: Sequence[int]) -> str | None:
 
     `indexes` has a row for each element, and no element twice.
     """
-    axes = [np.unique(axis).tolist() for axis in indexes.T]
+    axes = [np.unique(axis) for axis in indexes.T]
     if not 0 < len(axes) <= 2 or math.prod(map(len, axes)) != len(indexes):
         return None
     nouns = ("row", "column") if len(axes) == 2 else ("element",)
@@ -34,19 +33,16 @@ def told(indexes: NDArray[Any], shape: Sequence[int]) -> str:
     return as_block(indexes, shape) or first + f" and {more:,} more" * (more > 0)
 
 
-def _told_axis(noun: str, places: Sequence[int], extent: int) -> str:
+def _told_axis(noun: str, places: NDArray[Any], extent: int) -> str:
     if len(places) == extent > 1:
         return f"all {extent:,} {noun}s"
-    runs = [
-        [place for _, place in run]
-        for _, run in itertools.groupby(enumerate(places), lambda pair: pair[1] - pair[0])
-    ]
+    runs = np.split(places, np.flatnonzero(np.diff(places) > 1)[:MAX_RUNS] + 1)
     words = [
         word
         for run in runs[:MAX_RUNS]
         for word in ([f"{run[0]} to {run[-1]}"] if len(run) > 2 else map(str, run))
     ]
-    if more := sum(map(len, runs[MAX_RUNS:])):
-        words.append(f"{more:,} more")
+    if len(runs) > MAX_RUNS:
+        words.append(f"{len(runs[-1]):,} more")
     listed = " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
     return f"{noun}{'s' * (len(places) > 1)} {listed}"

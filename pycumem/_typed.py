@@ -33,8 +33,12 @@ def declared_dtype(array: Array) -> np.dtype[Any] | None:
     return np.dtype(layout) if len(set(names)) == len(names) else None  # type: ignore[call-overload]
 
 
-def guessed_dtype(itemsize: int, others: Sequence[np.dtype[Any]]) -> np.dtype[Any]:
-    """That of the launch's buffers, if those of this size agree."""
+def guessed_dtype(itemsize: int, is_real: bool, others: Sequence[np.dtype[Any]]) -> np.dtype[Any]:
+    """PTX tells floats of 4 and 8 bytes from the rest. Beyond that, the launch's buffers hint."""
+    if itemsize in (4, 8):
+        alike = {dtype for dtype in others if dtype.itemsize == itemsize and dtype.kind in "iu"}
+        kind = "f" if is_real else alike.pop().kind if len(alike) == 1 else "i"
+        return np.dtype(f"{kind}{itemsize}")
     alike = {dtype for dtype in others if dtype.itemsize == itemsize}
     return alike.pop() if len(alike) == 1 else _raw(itemsize)
 

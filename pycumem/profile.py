@@ -102,10 +102,12 @@ class Profile(Drawable):
     @property
     def advice(self) -> str:
         """What is wrong with the worst line, and its cure."""
-        if not (worst := self._worst):
-            return "No sector is wasted, and no bank has a conflict." if self._by_key else ""
-        cause, cure = _cures.explain(worst, uses_shared=self.passes > 0)
-        return f"Line {self._place(worst)} is the worst. " * bool(worst.line) + f"{cause} {cure}"
+        costs = self._costs
+        said = "No sector is wasted, and no bank has a conflict." * bool(costs)
+        if worst := self._worst:
+            said = f"Line {self._place(worst)} is the worst. " * bool(worst.line)
+            said += _cures.explain(worst, costs)
+        return f"{said} {_cures.on_idle_lanes(costs)}".strip()
 
     @property
     def notes(self) -> list[str]:

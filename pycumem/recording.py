@@ -3,48 +3,41 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import json
 import math
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pycumem import _core, _dtypes, _typed
+from pycumem import _ancestry, _arrays, _dtypes, _moves, _typed
 from pycumem._answers import Flow, Step, Steps, Why
 from pycumem._core import Buffer
 from pycumem._display import Drawable
 from pycumem._memory import Array, Index
+from pycumem._moves import Moves, Places
 from pycumem._places import Place, coordinates, index_in, number_of
 from pycumem._words import brackets, for_terminal, launch_name, plural, position, table
 from pycumem.errors import UnsupportedError, UsageError
 from pycumem.profile import why_not_replayed
-from pycumem.records import Triple, from_json
+from pycumem.records import Triple
 
 if TYPE_CHECKING:
     from pycumem.controls import Controls
 
 __all__ = ["Recording", "Step", "Steps", "Why"]
 
-# Move and MoveKind in csrc/observe/lineage.h
-_MOVE = np.dtype(
-    [
-        ("address", "u8"), ("bits", "u8"), ("sources", "u4"), ("block", "u4"), ("line", "u4"),
-        ("thread", "u2"), ("size", "u1"), ("kind", "u1"),
-    ]
-)  # fmt: skip
-_SHARED, _SIZE = 0x10, 0xF
 _MAX_ARRAYS_SHOWN = 20
-_LOAD, _STORE, _BEFORE_ATOMIC, _ATOMIC, _AT_BARRIER, _BARRIER_PASSED = range(6)
-_KINDS = {_LOAD: "load", _STORE: "store", _ATOMIC: "atomic", _AT_BARRIER: "barrier"}
 _STOPS = {
     "full": "No more blocks fitted.",
     "timeout": "Recording ran past the device's timeout.",
     "fault": "Recording could not go on after a fault.",
 }
+_CHOOSE = "Name those that you want, as in launch.record(..., blocks=[(2, 1)])."
+_TOO_LARGE = "Even one block has too many values, so blocks= cannot help: try a smaller input."
+_FAULTED = "The launch met a fault, so see its findings first."
 
 
 class Recording(Drawable):
@@ -54,95 +47,59 @@ class Recording(Drawable):
     or a thread may be given by its number, or by its coordinates.
     """
 
-    def __init__(
-        self,
-        record: Mapping[str, Any],
-        lineage: tuple[bytes, bytes, bytes],
-        array_of: bytes,
-        arguments: Iterable[object],
-    ) -> None:
+    def __init__(self, record: Mapping[str, Any], moves: Moves) -> None:
         self.kernel: str = record["kernel"]
         self._grid: Triple = tuple(record["grid"])
         self._block: Triple = tuple(record["block"])
-        self._stop = _STOPS.get(record["end"], "")
-        self._has_skipped = bool(record["has_skipped"])
-        self._places = {number: at for at, number in enumerate(record["blocks"]) if number >= 0}
-        self._numbers, self._lines = record["blocks"], record["lines"]
+        self._end, self._has_skipped = record["end"], bool(record["has_skipped"])
+        self._moves, self._lines = moves, record["lines"]
+        self._numbers = record["blocks"]  # by a move's block; -1 for one that did not end
+        self._places = {number: at for at, number in enumerate(self._numbers) if number >= 0}
         self.blocks = sorted(self._places)
         self.complete = len(self.blocks) == math.prod(self._grid)
-        self._lineage, self._array_of = lineage, np.frombuffer(array_of, "u4")
-        self._arrays: list[Array] = []
-        for array in (from_json(Array, told) for told in record["arrays"]):
-            self._add_array(array)
-        self._dtypes = self._find_dtypes([each for each in arguments if isinstance(each, Buffer)])
 
     @property
-    def _moves(self) -> NDArray[np.void]:
-        return np.frombuffer(self._lineage[0], _MOVE)
-
-    def _add_array(self, array: Array) -> None:
-        if array.space == "shared":
-            sizes = self._moves["size"][self._array_of == len(self._arrays)] & _SIZE
-            array = _typed.as_used(array, int(sizes.min()) if len(sizes) else 1)
-            namesakes = sum(each.name.partition("#")[0] == array.name for each in self._shared)
-            if namesakes:
-                array = dataclasses.replace(array, name=f"{array.name}#{namesakes + 1}")
-        self._arrays.append(array)
-
-    @property
-    def _shared(self) -> list[Array]:
-        return sorted((a for a in self._arrays if a.space == "shared"), key=lambda a: a.start)
-
-    def _find_dtypes(self, buffers: Sequence[Buffer]) -> list[np.dtype[Any]]:
-        given = {(each.name, each.dtype.itemsize): each.dtype for each in buffers}
-        found = [
-            given.get((a.name, a.itemsize)) if a.dtype == "struct" else _typed.declared_dtype(a)
-            for a in self._arrays
-        ]
-        pairs = zip(self._arrays, found, strict=True)
-        known = [dtype for a, dtype in pairs if dtype is not None and a.space == "global"]
-        return [
-            _typed.guessed_dtype(array.itemsize, known) if dtype is None else dtype
-            for array, dtype in zip(self._arrays, found, strict=True)
-        ]
+    def _remedy(self) -> str:
+        if self._end == "full" and not self.blocks:
+            return _TOO_LARGE
+        return " ".join(filter(None, [_STOPS.get(self._end), _CHOOSE]))
 
     def _missing(self, what: str) -> UsageError:
-        held = plural(len(self.blocks), "block")
-        return UsageError(
-            f"{what}: this recording has {held} of {math.prod(self._grid):,}. {self._stop} Name "
-            "those that you want, as in launch.record(..., blocks=[(2, 1)]).".replace(".  ", ". ")
-        )
+        held = f"{plural(len(self.blocks), 'block')} of {math.prod(self._grid):,}"
+        return UsageError(f"{what}: this recording has {held}. {self._remedy}")
 
-    def _moves_of(self, block: Place) -> NDArray[np.intp]:
+    def _moves_of(self, block: Place) -> Places:
         number = number_of("block", block, self._grid)
         if number not in self._places:
             raise self._missing(f"block {position(coordinates(number, self._grid))} is missing")
-        return np.flatnonzero(self._moves["block"] == self._places[number])
+        return np.flatnonzero(self._moves.all["block"] == self._places[number])
+
+    def _site(self, line: int) -> dict[str, Any]:
+        return {key: self._lines[line][key] for key in ("file", "line", "source")}
 
     def thread(self, t: Place, block: Place = 0) -> Steps:
         """That thread's loads, stores and barriers, in order."""
-        own = self._moves_of(block)
-        own = own[self._moves["thread"][own] == number_of("thread", t, self._block)]
-        steps = Steps()
-        for move, at in zip(self._moves[own].tolist(), self._array_of[own].tolist(), strict=True):
-            address, bits, _, _, line, _, size, kind = move
-            if kind not in _KINDS:
+        own, moves, steps = self._moves_of(block), self._moves, Steps()
+        own = own[moves.all["thread"][own] == number_of("thread", t, self._block)]
+        for move, at in zip(moves.all[own].tolist(), moves.array_of[own].tolist(), strict=True):
+            address, bits, _, _, line, _, flags, kind = move
+            if kind not in _moves.STEPS:
                 continue
-            step = Step(_KINDS[kind], *(self._lines[line][k] for k in ("file", "line", "source")))
-            if kind == _AT_BARRIER:
+            step = Step(_moves.STEPS[kind], **self._site(line))
+            if kind == _moves.AT_BARRIER:
                 steps.append(step)
                 continue
-            array, data = self._arrays[at], bits.to_bytes(8, "little")[: size & _SIZE]
-            for index, field, value in _typed.values_in(array, self._dtypes[at], address, data):
+            array, data = moves.arrays[at], bits.to_bytes(8, "little")[: flags & _moves.SIZE]
+            for index, field, value in _typed.values_in(array, moves.dtypes[at], address, data):
                 parts = {"buffer": array.name, "index": index, "field": field, "value": value}
                 steps.append(dataclasses.replace(step, space=array.space, **parts))
         return steps
 
     def barriers(self, block: Place = 0) -> list[int]:
         """The line of each barrier that the block passed, in order."""
-        moves = self._moves[self._moves_of(block)]
-        arrivals = np.flatnonzero(moves["kind"] == _AT_BARRIER)
-        last = np.searchsorted(arrivals, np.flatnonzero(moves["kind"] == _BARRIER_PASSED)) - 1
+        moves = self._moves.all[self._moves_of(block)]
+        arrivals = np.flatnonzero(moves["kind"] == _moves.AT_BARRIER)
+        last = np.searchsorted(arrivals, np.flatnonzero(moves["kind"] == _moves.BARRIER_PASSED)) - 1
         return [self._lines[line]["line"] for line in moves["line"][arrivals[last]].tolist()]
 
     def shared(
@@ -156,19 +113,19 @@ class Recording(Drawable):
 
         What the block had not written by then is 0 here, though on a GPU it could be anything.
         """
-        found = [array for array in self._shared if array.name == name]
-        if not found:
-            known = ", ".join(repr(array.name) for array in self._shared) or "none"
+        arrays = {array.name: array for array in self._moves.shared}
+        if name not in arrays:
+            known = ", ".join(map(repr, arrays)) or "none"
             raise UsageError(f"{self.kernel} has no shared array {name!r}; it has {known}")
-        values, _ = self._contents(found[0], barrier, block)
+        values, _ = self._contents(arrays[name], barrier, block)
         return values if dtype is None else values.view(_dtypes.resolve(dtype))
 
     def _contents(
         self, array: Array, barrier: int | None, block: Place
     ) -> tuple[NDArray[Any], NDArray[np.int64]]:
         """Its values; and before which barrier each was last written, or -1."""
-        own = self._moves_of(block)
-        passed = own[self._moves["kind"][own] == _BARRIER_PASSED]
+        own, moves = self._moves_of(block), self._moves.all
+        passed = own[moves["kind"][own] == _moves.BARRIER_PASSED]
         if barrier is not None:
             if not -len(passed) <= operator.index(barrier) < len(passed):
                 raise UsageError(
@@ -176,30 +133,13 @@ class Recording(Drawable):
                     f"{plural(len(passed), 'barrier')}, and they are counted from 0"
                 )
             own = own[own < passed[barrier]]
-        own = own[np.isin(self._moves["kind"][own], (_STORE, _ATOMIC))]
-        own = own[self._moves["size"][own] & _SHARED > 0]
-        data, last = self._replay_stores(own, array.start, math.prod(array.shape) * array.itemsize)
+        own = own[np.isin(moves["kind"][own], _moves.STORES)]
+        own = own[moves["flags"][own] & _moves.SHARED > 0]
+        data, last = self._moves.stored(own, array.start, math.prod(array.shape) * array.itemsize)
         last = last.reshape(-1, array.itemsize).max(axis=1)
         stretch = np.where(last < 0, -1, np.searchsorted(passed, last))
-        values = data.view(self._dtypes[self._arrays.index(array)])
+        values = data.view(self._moves.dtype_of(array))
         return values.reshape(array.shape), stretch.reshape(array.shape)
-
-    def _replay_stores(
-        self, stores: NDArray[np.intp], start: int, size: int
-    ) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-        """The bytes that these moves leave at `start`, and the last move to write each, or -1."""
-        moves, last = self._moves[stores], np.full(size, -1, np.int64)
-        offsets = moves["address"].astype(np.int64) - start
-        for byte in range(8):
-            inside = (
-                (byte < moves["size"] & _SIZE) & (offsets + byte >= 0) & (offsets + byte < size)
-            )
-            np.maximum.at(last, offsets[inside] + byte, stores[inside])
-        written, data = np.flatnonzero(last >= 0), np.zeros(size, np.uint8)
-        final = self._moves[last[written]]
-        shifts = 8 * ((start + written).astype(np.uint64) - final["address"])
-        data[written] = (final["bits"] >> shifts).astype(np.uint8)
-        return data, last
 
     def slider(self, block: Place = 0) -> Controls:
         """For a notebook: steps the block from barrier to barrier, and shows its shared arrays."""
@@ -212,131 +152,89 @@ class Recording(Drawable):
         count = len(self.barriers(block))
         return Controls(show, barrier=range(count + 1))
 
-    @functools.cached_property
-    def _global_stores(self) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
-        """Their places among the moves, and their addresses; sorted by address."""
-        moves = self._moves
-        found = np.flatnonzero(
-            np.isin(moves["kind"], (_STORE, _ATOMIC)) & (moves["size"] < _SHARED)
-        )
-        found = found[np.argsort(moves["address"][found], kind="stable")]
-        return found, moves["address"][found].astype(np.int64)
-
-    def _locate(self, buffer: Buffer | str, index: Place) -> tuple[Array | None, Index, int, int]:
-        """The array if the launch reached it, the index in full, and the element's bytes."""
-        if not isinstance(buffer, Buffer | str):
+    def _locate(self, buffer: Buffer | str, index: Place) -> tuple[Array, Index]:
+        """In the whole array, if the launch reached that."""
+        arrays = [array for array in self._moves.arrays if array.space == "global"]
+        if isinstance(buffer, str):
+            if not (found := [array for array in arrays if array.name == buffer]):
+                known = ", ".join(repr(array.name) for array in arrays) or "none"
+                raise UsageError(f"the recording reached no buffer {buffer!r}; it has {known}")
+            return found[0], index_in(index, found[0])
+        if not isinstance(buffer, Buffer):
             raise TypeError(f"expected a Buffer or its name, not {type(buffer).__name__}")
-        name = buffer if isinstance(buffer, str) else buffer.name
-        named = [a for a in self._arrays if a.name == name and a.space == "global"]
-        if isinstance(buffer, str) or buffer.freed:
-            if not named:
-                known = ", ".join(repr(a.name) for a in self._arrays if a.space == "global")
-                raise UsageError(f"the recorded blocks reached no buffer {name!r}, only {known}")
-            array: Array | None = named[0]
-            view = named[0]
-        else:
-            array = next((each for each in named if each.holds(buffer.ptr)), None)
-            view = Array(
-                name, "global", buffer.ptr, buffer.nbytes, buffer.dtype.itemsize, buffer.shape
-            )
-            view = array if array and array.strides else view
-        full = index_in(index, view)
-        return array, full, view.address(full), view.itemsize
+        view = Array(
+            buffer.name, "global", buffer.ptr, buffer.nbytes, buffer.dtype.itemsize, buffer.shape
+        )
+        whole = next((a for a in arrays if a.name == view.name and a.holds(view.start)), view)
+        view = whole if whole.strides else view
+        return whole, whole.index(view.address(index_in(index, view)))
 
     def why(self, buffer: Buffer | str, index: Place) -> Why:
         """How that element got its value: its last store, and the elements that flowed into it."""
-        array, index, address, size = self._locate(buffer, index)
-        name = buffer if isinstance(buffer, str) else buffer.name
-        places, addresses = self._global_stores
-        near = places[slice(*np.searchsorted(addresses, [address - 7, address + size]))]
-        data, last = self._replay_stores(near, address, size)
-        store = self._moves[last.max()] if array and last.max() >= 0 else None
-        if store is None and self.complete:
-            return Why(name, index)
-        if store is None or not array or self._numbers[store["block"]] < 0:
-            raise self._missing(f"no block that was recorded wrote {name}{brackets(index)}")
-        if store["kind"] == _ATOMIC and not self.complete:
-            raise self._missing(f"other blocks may have updated {name}{brackets(index)} too")
+        array, index = self._locate(buffer, index)
+        name, address = array.name + brackets(index), array.address(index)
+        data, last, left = self._moves.in_global(address, array.itemsize)
+        if array not in self._moves.arrays or last.max() < 0:
+            if not self.complete:
+                raise self._missing(f"no block that was recorded wrote {name}")
+            return Why(array.name, index, notes=[_FAULTED] * self._has_skipped)
+        store, dtype = self._moves.all[last.max()], self._moves.dtype_of(array)
+        if self._numbers[store["block"]] < 0:
+            raise self._missing(f"the block that wrote {name} is missing")
+        if store["kind"] == _moves.ATOMIC and not self.complete:
+            raise self._missing(f"other blocks may have updated {name} too")
 
-        reached, has_texture = _core.trace_lineage(*self._lineage, address, size)
-        flows, notes = self._flows(np.frombuffer(reached, np.uint8))
-        is_own_type = isinstance(buffer, str) or buffer.freed or size == array.itemsize
-        dtype = self._dtypes[self._arrays.index(array)] if is_own_type else buffer.dtype  # type: ignore[union-attr]
-        line = self._lines[store["line"]]
-        notes += ["It also came from a texture, whose texels are not listed."] * has_texture
-        notes += ["The launch wrote only part of it."] * bool(last.min() < 0)
-        notes += [
-            "The launch made invalid accesses, so see its findings first."
-        ] * self._has_skipped
+        flows, notes = _ancestry.flows_into(self._moves, address, array.itemsize)
+        is_whole = (last >= 0)[_arrays.needed_bytes(dtype)].all()
+        value = data.view(dtype)[0]
+        remarks = [_FAULTED] * self._has_skipped + _ancestry.disagreement(
+            value, left.view(dtype)[0]
+        )
         return Why(
-            name,
+            array.name,
             index,
-            data.view(dtype)[0] if last.min() >= 0 else None,
+            value if is_whole else None,
             coordinates(self._numbers[store["block"]], self._grid),
             coordinates(int(store["thread"]), self._block),
-            line["file"],
-            line["line"],
-            line["source"],
-            notes,
-            Flow(array, frozenset([array.index(address)])),
-            flows,
+            **self._site(store["line"]),
+            notes=remarks + notes + ["The launch wrote only part of it."] * (not is_whole),
+            _own=Flow.at(array, np.array([address])),
+            _flows=flows,
         )
-
-    def _flows(self, reached: NDArray[np.uint8]) -> tuple[dict[str, list[Flow]], list[str]]:
-        """From the bytes that flowed in, of each move, to elements; and remarks on those."""
-        found = np.flatnonzero(reached)
-        found = found[np.isin(self._moves["kind"][found], (_LOAD, _BEFORE_ATOMIC))]
-        which, byte = np.nonzero(reached[found, None] >> np.arange(8) & 1)
-        moves, arrays = self._moves[found[which]], self._array_of[found[which]]
-        addresses = moves["address"].astype(np.int64) + byte
-        was_stored = np.frombuffer(self._lineage[1], "u4")[moves["sources"] + byte] != 0
-        flows: dict[str, list[Flow]] = {}
-        notes = []
-        for at in np.unique(arrays).tolist():
-            array, own = self._arrays[at], arrays == at
-            starts = np.unique(addresses[own] - (addresses[own] - array.start) % array.itemsize)
-            flow = Flow(array, frozenset(map(array.index, starts.tolist())))
-            flows.setdefault(array.space, []).append(flow)
-            if array.space == "shared" and not was_stored[own].all():
-                first = array.element(int(addresses[own & ~was_stored].min()))
-                notes.append(f"It read {first} before the block had written it.")
-            if array.space == "global" and was_stored[own].any():
-                first = array.element(int(addresses[own & was_stored].min()))
-                notes.append(f"This launch had written {first} itself: ask why of that too.")
-        return flows, notes
 
     @property
     def _title(self) -> str:
-        total = math.prod(self._grid)
-        held = (
-            plural(total, "block") if self.complete else f"{len(self.blocks):,} of {total:,} blocks"
-        )
+        held = f"{len(self.blocks):,} of " * (not self.complete)
+        held += plural(math.prod(self._grid), "block")
         return f"Recording of {launch_name(self.kernel, self._grid, self._block)}: {held}"
 
     def _table(self) -> list[list[str]]:
         """How often each array was reached."""
-        rows = [["array", "memory", "shape", "loads", "stores"]]
-        is_whole = np.array([number >= 0 for number in self._numbers], bool)[self._moves["block"]]
+        moves, rows = self._moves, [["array", "memory", "shape", "loads", "stores"]]
+        has_ended = (np.array(self._numbers) >= 0)[moves.all["block"]]
         counts = [
             np.bincount(
-                self._array_of[is_whole & np.isin(self._moves["kind"], kinds)],
-                minlength=len(self._arrays),
+                moves.array_of[has_ended & np.isin(moves.all["kind"], kinds)],
+                minlength=len(moves.arrays),
             )
-            for kinds in ((_LOAD, _BEFORE_ATOMIC), (_STORE, _ATOMIC))
+            for kinds in (_moves.LOADS, _moves.STORES)
         ]
-        listed = sorted(zip(self._arrays, *counts, strict=True), key=lambda row: row[0].space)
+        listed = sorted(zip(moves.arrays, *counts, strict=True), key=lambda row: row[0].space)
         for array, *totals in listed[:_MAX_ARRAYS_SHOWN]:
             shape = " × ".join(f"{extent:,}" for extent in array.shape)
             rows.append([array.name, array.space, shape, *(f"{total:,}" for total in totals)])
         return rows
 
     @property
-    def _hint(self) -> str:
-        questions = "Ask it why(buffer, index), thread(t, block) or shared(name, barrier, block)."
-        return f"{self._stop} Choose others with blocks=. {questions}" if self._stop else questions
+    def _hints(self) -> list[str]:
+        hints = [_FAULTED] * self._has_skipped + [self._remedy] * (self._end != "whole")
+        return [
+            *hints,
+            "Ask it why(buffer, index), thread(t, block) or shared(name, barrier, block).",
+        ]
 
     def __repr__(self) -> str:
-        return for_terminal("\n  ".join([self._title, *table(self._table(), {3, 4}), self._hint]))
+        return for_terminal("\n  ".join([self._title, *table(self._table(), {3, 4}), *self._hints]))
 
 
 def _wanted(blocks: Any, grid: Triple) -> bytes:
@@ -364,4 +262,5 @@ def _from_core(
         raise UnsupportedError(
             f"{record['kernel']} ran, but has no recording. {why_not_replayed(record)}"
         )
-    return Recording(record, (moves, sources, joins), arrays, arguments)
+    buffers = [each for each in arguments if isinstance(each, Buffer)]
+    return Recording(record, Moves((moves, sources, joins), arrays, record["arrays"], buffers))

@@ -112,6 +112,9 @@ void reached_describe(Text *json, const Launch *launch, const ObservedLaunch *ob
         is_shared ? NULL : reached_allocation(launch, address, &use, aliases);
     Subject subject = allocation ? subject_of_allocation(allocation, use)
                                  : unknown_subject(launch, is_shared, address);
+    if (allocation && allocation->element.size == 1 && subject.type.element.field_count &&
+        subject.type.element.fields->size == 1) /* bytes that a kernel takes as uchar4, say */
+        subject.type = (ArrayType){.element.size = 1};
     if (allocation && subject_step(&subject) == allocation->element.size)
         dtype = allocation->element.dtype;
     Arena arena = {0};

@@ -92,9 +92,17 @@ typedef struct {
     void *context;
 } Runner;
 
-static bool launch_examined(const Launch *launch, void *runner, Error *error) {
+static bool launch_profiled(const Launch *launch, void *runner, Error *error) {
+    Device *device = launch->kernel->module->device;
     const Runner *inner = runner;
-    return examine_launch(launch, inner->run, inner->context, error);
+    return (!device->is_profiled || profile_launch(launch, true, &device->profiles, error)) &&
+           inner->run(launch, inner->context, error);
+}
+
+static bool launch_watched(const Launch *launch, void *runner, Error *error) {
+    if (launch->kernel->module->device->races == RACES_OFF)
+        return launch_profiled(launch, runner, error);
+    return examine_launch(launch, launch_profiled, runner, error);
 }
 
 static bool admit(const Launch *launch, Error *error) {
@@ -114,17 +122,13 @@ bool launch_with(Launch *launch, LaunchRunner *run, void *context, Error *error)
     if (!admit(launch, error)) return false;
     const Device *device = launch->kernel->module->device;
     Runner runner = {run, context};
-    bool ran = device->checker && device->races != RACES_OFF
-                   ? launch_unrecorded(launch, launch_examined, &runner, error)
-                   : launch_unrecorded(launch, run, context, error);
+    bool ran = device->checker ? launch_unrecorded(launch, launch_watched, &runner, error)
+                               : launch_unrecorded(launch, run, context, error);
     if (!ran && error->kind == ERROR_TIME_LIMIT) error_prefix(error, "%s: ", launch->kernel->name);
     return ran;
 }
 
 static bool launch_checked(const Launch *launch, void *checker, Error *error) {
-    Device *device = launch->kernel->module->device;
-    if (device->is_profiled && !profile_launch(launch, true, &device->profiles, error))
-        return false;
     return checker_launch(checker, launch, error);
 }
 

@@ -100,6 +100,8 @@ static void write_blocks_and_lines(Text *json, const Launch *launch, const Recor
 bool recording_make(const Launch *launch, Recording *recording, Error *error) {
     Replay replay;
     ReplayOutcome outcome = {.end = REPLAY_FAILED};
+    /* The CPU device runs blocks in order, so its replay can show the very same values. */
+    recording->recorder.keeps_order = !launch->kernel->module->device->info.is_gpu;
     if (replay_prepare(launch, &replay, error))
         outcome = recorder_run(&recording->recorder, replay.replayer, replay.module, replay.request,
                                error);

@@ -106,11 +106,35 @@ static void mix_logic(Mixing *mixing, unsigned lane) {
     }
 }
 
+/* How many inputs hold the bits. The rest say where they go, and so flow into all of the result. */
+static unsigned moved_inputs(PtxOpcode opcode) {
+    switch (opcode) {
+    case PTX_OP_SHL:
+    case PTX_OP_SHR:
+    case PTX_OP_BFE:
+    case PTX_OP_SZEXT: return 1;
+    case PTX_OP_SHF:
+    case PTX_OP_BFI:
+    case PTX_OP_PRMT: return 2;
+    default: return MAX_INPUTS;
+    }
+}
+
+static void add_to_all(Mixing *mixing, unsigned lane, const Label *labels) {
+    Label all = labels_join_all(mixing->warp, 0, labels, sizeof(uint32_t));
+    for (unsigned byte = 0; byte < lane_bytes(mixing->op->slots[0]); byte++)
+        add_label(mixing, lane, byte, all);
+}
+
 static void mix_bits(Mixing *mixing, Lanes lanes) {
     PtxOpcode opcode = mixing->op->statement->opcode;
-    for (unsigned input = 0; input < mixing->op->inputs; input++)
-        if (mixing->inputs[input]->lanes & lanes)
-            probe_input(mixing, mixing->inputs[input]->lanes & lanes, input);
+    for (unsigned input = 0; input < mixing->op->inputs; input++) {
+        const LabelRow *row = mixing->inputs[input];
+        if (input >= moved_inputs(opcode))
+            EACH_BIT(lane, row->lanes & lanes) add_to_all(mixing, lane, row->of[lane]);
+        else if (row->lanes & lanes)
+            probe_input(mixing, row->lanes & lanes, input);
+    }
     if (opcode == PTX_OP_AND || opcode == PTX_OP_OR || opcode == PTX_OP_LOP3)
         EACH_BIT(lane, lanes) mix_logic(mixing, lane);
 }
@@ -120,7 +144,8 @@ static bool only_carries_upward(const Op *op) {
     PtxOpcode opcode = op->statement->opcode;
     if (!type_in(op->type, T_INTEGER) || op->saturate) return false;
     return opcode == PTX_OP_ADD || opcode == PTX_OP_SUB || opcode == PTX_OP_NEG ||
-           ((opcode == PTX_OP_MUL || opcode == PTX_OP_MAD) && ptx_has_modifier(op->statement, "lo"));
+           ((opcode == PTX_OP_MUL || opcode == PTX_OP_MAD) &&
+            ptx_has_modifier(op->statement, "lo"));
 }
 
 static void mix_upward(Mixing *mixing, unsigned lane) {

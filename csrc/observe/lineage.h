@@ -18,7 +18,7 @@ typedef enum {
     MOVE_BARRIER_PASSED,
 } MoveKind;
 
-/* One value of one thread. pycumem/recording.py has the same layout. */
+/* One value of one thread. pycumem/_moves.py has the same layout. */
 typedef struct {
     Address address;
     uint64_t bits;
@@ -26,7 +26,8 @@ typedef struct {
     uint32_t block;   /* its place among those that were recorded */
     uint32_t line;    /* likewise */
     uint16_t thread;
-    uint8_t size : 4, is_shared : 4;
+    uint8_t size : 4, is_shared : 1;
+    uint8_t is_real : 1; /* its instruction names a floating-point type */
     uint8_t kind;
 } Move;
 

@@ -7,7 +7,8 @@
 
 #define ROOM_BYTES ((size_t)256 << 20)
 #define ROOM_FOR_WANTED ((size_t)960 << 20) /* a label can name no more moves than fit */
-_Static_assert(ROOM_FOR_WANTED / sizeof(Move) < LINEAGE_MAX_MOVES - 1024, "room for one more event");
+_Static_assert(ROOM_FOR_WANTED / sizeof(Move) < LINEAGE_MAX_MOVES - 1024,
+               "room for one more event");
 
 typedef struct {
     uint32_t index; /* in Recorder.blocks */
@@ -18,15 +19,31 @@ static Recorder *recorder_of(Observer *observer) {
     return (Recorder *)observer;
 }
 
+/* Only through strong accesses can a correct block learn what others have done. */
 static void launch_began(Observer *observer, const ObservedLaunch *launch) {
-    recorder_of(observer)->launch = *launch;
+    Recorder *self = recorder_of(observer);
+    self->launch = *launch;
+    VEC_EACH(each, &launch->instructions)
+        if (self->keeps_order && ptx_effect(*each) != PTX_EFFECT_BARRIER &&
+            ptx_order(*each) != PTX_ORDER_WEAK && !ptx_has_modifier(*each, "shared"))
+            self->leaders.count = 0;
+}
+
+static int compare_numbers(const void *a, const void *b) {
+    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+static bool is_wanted(const Recorder *self, uint64_t number) {
+    return !self->wanted.count ||
+           bsearch(&number, self->wanted.items, self->wanted.count, sizeof number, compare_numbers);
 }
 
 static void block_began(Observer *observer, ObservedBlock *block) {
     Recorder *self = recorder_of(observer);
     size_t shared = self->launch.shared_bytes * sizeof(Label);
     block->has_labels = false;
-    if (self->wanted.count && block->serial >= self->wanted.count) return;
+    if (!is_wanted(self, block->number)) return;
     if (!block->state) block->state = arena_alloc(&self->arena, 1, sizeof(BlockState) + shared);
     BlockState *state = block->state;
     block->has_labels = watcher_has_memory(
@@ -40,6 +57,7 @@ static void block_ended(Observer *observer, ObservedBlock *block) {
     Recorder *self = recorder_of(observer);
     if (!block->has_labels || self->watcher.reason) return;
     self->blocks.items[((BlockState *)block->state)->index].has_ended = true;
+    self->whole = self->lineage;
     if (++self->blocks_ended == self->wanted.count) observer->wants_stop = true;
 }
 
@@ -77,7 +95,8 @@ static Label *labels_in_memory(Recorder *self, BlockState *block, const Move *mo
     uint64_t key = move->address / SECTOR_BYTES, sector = number_map_get(&self->sectors, key);
     if (!sector && writes) {
         uint64_t *kept = number_map_at(&self->sectors, key);
-        if (kept) sector = *kept = (uintptr_t)arena_alloc(&self->arena, SECTOR_BYTES, sizeof(Label));
+        if (kept)
+            sector = *kept = (uintptr_t)arena_alloc(&self->arena, SECTOR_BYTES, sizeof(Label));
         watcher_has_memory(&self->watcher, sector);
     }
     return sector ? (Label *)(uintptr_t)sector + move->address % SECTOR_BYTES : NULL;
@@ -145,6 +164,8 @@ static void access(Observer *observer, const AccessEvent *event) {
     if (!event->at.block->has_labels || effect == PTX_EFFECT_MBARRIER || !has_room(self)) return;
     Move first = outline(self, &event->at);
     first.is_shared = event->space == PTX_SHARED;
+    first.is_real = ptx_has_modifier(event->at.statement, "f32") ||
+                    ptx_has_modifier(event->at.statement, "f64");
     uint64_t results[WARP_SIZE];
     for (unsigned turn = 0; turn < WARP_SIZE && !self->watcher.reason; turn++) {
         unsigned lane = effect == PTX_EFFECT_ATOMIC ? turn : WARP_SIZE - 1 - turn;
@@ -172,7 +193,8 @@ static void barrier_passed(Observer *observer, ObservedBlock *block, uint32_t id
     Recorder *self = recorder_of(observer);
     (void)id, (void)waiting, (void)live;
     if (!block->has_labels || !has_room(self)) return;
-    add_move(self, (Move){.block = ((BlockState *)block->state)->index, .kind = MOVE_BARRIER_PASSED},
+    add_move(self,
+             (Move){.block = ((BlockState *)block->state)->index, .kind = MOVE_BARRIER_PASSED},
              NULL, NULL);
 }
 
@@ -188,9 +210,13 @@ ReplayOutcome recorder_run(Recorder *self, Replayer *replayer, CpuModule *module
     self->operations.join = join;
     self->watcher.observer.ops = &self->operations;
     request.observer = &self->watcher.observer;
-    request.leaders = &self->wanted;
+    self->leaders = self->wanted;
+    request.leaders = &self->leaders;
     request.budget = (ReplayBudget){UINT64_MAX, UINT64_MAX};
     ReplayOutcome outcome = replayer_run(replayer, module, &request, error);
+    self->lineage.moves.count = self->whole.moves.count;
+    self->lineage.sources.count = self->whole.sources.count;
+    self->lineage.joins.count = self->whole.joins.count;
     if (outcome.end == REPLAY_STOPPED) outcome.end = REPLAY_WHOLE;
     if (self->watcher.reason == STOP_TABLE_FULL && outcome.end == REPLAY_WHOLE)
         outcome.end = REPLAY_OVER_BUDGET;

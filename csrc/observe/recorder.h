@@ -11,18 +11,22 @@ typedef struct {
     bool has_ended;
 } RecordedBlock;
 
-/* Start it zeroed, but for `wanted`. */
+/* Start it zeroed, but for `wanted` and `keeps_order`. */
 typedef struct {
     Watcher watcher;
-    /* These start first, and the rest only if those wait for them. With none, blocks are recorded in
-     * order until there is no more room. */
+    /* With none, blocks are recorded in order until there is no more room. Else these start first,
+     * and the rest only if they wait for them; unless blocks may see each other's work, and must
+     * then keep their order. */
     Leaders wanted;
+    bool keeps_order;
+    Leaders leaders;
     ObserverOps operations;
     ObservedLaunch launch;
     Arena arena;
     NumberMap line_numbers; /* by line_key, from 1 */
     NumberMap sectors;      /* of global memory that was written: the labels of their bytes */
     size_t blocks_ended;
+    Lineage whole; /* only its counts, as the last block ended: the rest is dropped */
 
     Lineage lineage;
     VEC(RecordedBlock) blocks;

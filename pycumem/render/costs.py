@@ -52,6 +52,8 @@ def profiles(
     profiles: Mapping[str, Profile] | Iterable[Profile], title: str | None = None
 ) -> Picture:
     """Their totals on one scale, and then their sources side by side."""
+    if isinstance(profiles, Profile):
+        raise TypeError("profiles takes a list or a dict, as in render.profiles([one, other])")
     listed = list(profiles.values() if isinstance(profiles, Mapping) else profiles)
     for each in listed:
         _require(each)

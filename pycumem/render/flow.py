@@ -46,8 +46,8 @@ def draw_why(why: Why, title: str | None = None) -> Picture:
         canvas.paragraph(f"{why.line} | {why.source.expandtabs(1)}", CODE)
         canvas.y += 6
     stages = [
-        ("It came from", "global memory", why._flows.get("global", ()), SOLID),
-        ("by way of", "shared memory", why._flows.get("shared", ()), Look(AMBER, 0.9)),
+        ("It came from", "global memory", why._flows_in("global"), SOLID),
+        ("by way of", "shared memory", why._flows_in("shared"), Look(AMBER, 0.9)),
         ("and went to", "global memory", [why._own] if why._own else [], Look(INK, 0.9)),
     ]
     present = [stage for stage in stages if stage[2]]
@@ -82,7 +82,7 @@ def _draw_flows(canvas: Canvas, flows: Sequence[Flow], look: Look) -> None:
 
 def _draw_flow(canvas: Canvas, room: Box, flow: Flow, look: Look) -> float:
     """Returns where it ends."""
-    shape, indexes = flow.array.shape, flow.listed
+    shape, indexes = flow.array.shape, flow.indexes
     used = canvas.text(room.x, room.y + 9, flow.array.name, NAME, room=room.width / 2) + 8
     canvas.text(
         room.x + used, room.y + 9.5, matrix.shape_words(shape), NOTE, room=room.width - used
@@ -105,7 +105,7 @@ def _draw_flow(canvas: Canvas, room: Box, flow: Flow, look: Look) -> float:
 def draw_shared(
     recording: Recording, barrier: int | None, block: Place, title: str | None = None
 ) -> Picture:
-    lines, arrays = recording.barriers(block), recording._shared
+    lines, arrays = recording.barriers(block), recording._moves.shared
     contents = [recording._contents(array, barrier, block) for array in arrays[:_MAX_ARRAYS]]
     stretch = len(lines) if barrier is None else barrier % max(len(lines), 1)
     moment = "as it ends"
@@ -209,8 +209,9 @@ def draw_recording(recording: Recording) -> Picture:
     canvas = Canvas(recording._title)
     _draw_rows(canvas, recording._table(), {3, 4})
     canvas.y += 4
-    canvas.wrapped(recording._hint, NOTE)
-    if recording._shared:
+    for hint in recording._hints:
+        canvas.wrapped(hint, NOTE)
+    if recording._moves.shared:
         canvas.wrapped(
             "slider(block) steps from barrier to barrier, and shows the shared arrays.", NOTE
         )

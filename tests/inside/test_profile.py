@@ -31,6 +31,12 @@ KERNEL(hot) { __shared__ int s; s = 0; __syncthreads(); atomicMax(&s, T); __sync
 KERNEL(spread) { __shared__ float s[256]; s[8 * T] = T; __syncthreads(); out[T] = s[8 * (T ^ 1)]; }
 KERNEL(others) { float own[64]; for (int i = 0; i < 64; i++) own[i] = weights[i % 4]; out[T] = own[n + T]; }
 KERNEL(heap) { float *p = new float[32]; p[0] = T; out[T] = *(volatile float *)p; delete[] p; }
+template <int N> __global__ void turn(float *out) {
+    __shared__ float t[16][N];
+    t[threadIdx.y][T] = T;
+    __syncthreads();
+    out[threadIdx.y * 16 + T] = t[T][threadIdx.y];
+}
 KERNEL(nothing) {}
 KERNEL(deadlock) { if (T < 32) asm volatile("bar.sync 1, 64;"); else asm volatile("bar.sync 2, 64;"); out[T] = 1; }
 __global__ void xs(Particle *a, float *out, int n) { out[T] = a[T].x; }
@@ -129,7 +135,7 @@ def test_tiles_rank_above_the_naive_product(device):
         for name in ("product_naive", "product_tiled")
     )
     assert (naive.sectors, tiled.sectors, tiled.bank_conflicts) == (33280, 4608, 0)
-    assert "64 times or more. Let each block copy a tile into shared memory" in naive.advice
+    assert "64 times or more. If a block's threads share them, let it copy a tile" in naive.advice
     assert tiled.advice == "No sector is wasted, and no bank has a conflict."
 
 
@@ -141,7 +147,7 @@ def test_tiles_rank_above_the_naive_product(device):
         ("odd_lanes", 0, "Give the work to neighbouring threads."),
         ("scattered", 0, "scattered"),
         ("hot", 0, "take turns: that takes 32 passes where 1 would do"),
-        ("spread", 0, "8 of those lie in the same bank"),
+        ("spread", 0, "8 of those meet in one bank"),
     ],
 )
 def test_the_advice_names_the_pattern(profile, name, n, advice):
@@ -162,6 +168,22 @@ def test_a_field_of_each_struct(device, module):
 def test_the_advised_length_of_row_ends_the_conflict(device, kernel, side, count, declared):
     launch = device.kernels[kernel][(1, 1), (side, side)]
     assert launch.profile(*matrices(device, count, side), side).advice.endswith(f"{declared}.")
+
+
+def test_advice_on_padding_weighs_all_lines_and_ends(device, module):
+    out = device.empty(256, "float32")
+    plain, odd, best = (module[f"turn<{n}>"][1, (16, 16)].profile(out) for n in (16, 17, 18))
+    assert plain.passes > odd.passes > best.passes
+    assert plain.advice.endswith("declare t[16][18].")
+    assert odd.advice.endswith("declare t[16][18].")
+    assert "No slightly longer row" in best.advice
+
+
+def test_a_scalar_that_all_read_is_not_blamed_and_idle_lanes_are(device):
+    source = "__global__ void k(float *a, float *c) { float f = c[0];\n a[threadIdx.x] *= f; }"
+    kernel, buffers = device.compile(source).k, (device.zeros(256, "f4"), device.zeros(1, "f4"))
+    assert kernel[1, 256].profile(*buffers).advice.startswith("No sector is wasted")
+    assert "97% of the lanes are idle" in kernel[1, 1].profile(*buffers).advice
 
 
 def test_other_memory_is_said_to_be_left_out(profile):

@@ -31,6 +31,12 @@ __global__ void steps(const int2 *in, int *count, int *out) {
     int before = atomicAdd(count, slot[1 - threadIdx.x]);
     out[threadIdx.x] = before;
 }
+template <typename T> __global__ void cast(float *out, int *other) {
+    extern __shared__ char raw[];
+    ((T *)raw)[threadIdx.x] = -(T)threadIdx.x;
+    __syncthreads();
+    out[threadIdx.x] = ((T *)raw)[1 - threadIdx.x] * 2;
+}
 """
 
 
@@ -100,6 +106,13 @@ def test_shared_arrays_have_their_declared_types(device, module, spelt, dtype):
     assert recording.shared("pairs")[3].tolist() == (-3, 3.5)
     assert recording.shared("points")["x"].tolist() == [0, 1, 2, 3]
     assert (".b", 1.5) in [(step.field, step.value) for step in recording.thread(1)]
+
+
+@pytest.mark.parametrize("spelt", ["int", "float"])
+def test_bytes_that_are_cast_have_the_type_of_their_accesses(device, module, spelt):
+    buffers = device.empty(2, "float32"), device.empty(2, "int32")
+    values = module[f"cast<{spelt}>"][1, 2, 8].record(*buffers).shared("raw")
+    assert (values.dtype, values.tolist()) == (f"{spelt}32", [0, -1])
 
 
 @pytest.mark.parametrize(

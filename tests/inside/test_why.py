@@ -27,6 +27,12 @@ KERNEL(in_place) { for (int i = 0; i < 3; i++) ((volatile int *)out)[T] += in[i]
 KERNEL(two_stages) { other[T] = in[T]; __syncthreads(); out[T] = other[T ^ 1]; }
 KERNEL(weighted) { out[T] = in[T] * weights[T / 2 % 2][T % 2]; }
 KERNEL(unfilled) { __shared__ int s[64]; s[T] = in[T]; __syncthreads(); out[T] = s[T + 1]; }
+KERNEL(ticket) { out[atomicAdd(other, 1)] = in[blockIdx.x]; }
+KERNEL(overwritten) { out[0] = in[blockIdx.x + 1]; }
+KERNEL(shifted) { out[T] = in[5] >> in[3]; }
+struct Padded { float x; char c; };
+__global__ void padded(Padded *out) { out[0].x = 1, out[0].c = 2, out[1].x = 3; }
+__global__ void pixels(const uchar4 *in, uchar4 *out) { out[T] = in[T]; }
 KERNEL(few) { if (T < 2) out[T] = 7; }
 KERNEL(relay) {
     volatile int *flags = other;
@@ -131,6 +137,7 @@ def test_tensor_cores(device, module):
         ("choice", 2, of("other", 1)),
         ("vote", 0, set()),
         ("times_zero", 5, of("in", 0, 5) | of("other", 0)),
+        ("shifted", 0, of("in", 3, 5)),
         ("total", 0, of("in", *range(32)) | of("out", 0)),
         ("exchange", 0, of("in", 1)),
         ("in_place", 5, of("in", 0, 1, 2) | of("out", 5)),
@@ -151,10 +158,32 @@ def test_what_inputs_cannot_say_is_told(record):
     assert repr(few.why("out", -1)) == "out[63] was not written by this launch."
 
 
-def test_a_view_is_asked_by_its_own_index_and_inputs_are_the_buffers(device):
+def test_a_view_is_asked_by_its_own_index_and_answered_by_its_buffers(device):
     a, c = device.array(np.arange(64), "float32", name="a"), device.zeros(64, "float32", name="c")
-    why = device.kernels.vecadd[1, 8].record(a[10:], a[20:], c[30:], 8).why(c[30:], 1)
-    assert (why.inputs, why.value) == (of("a", 11, 21), 32)
+    view = c[30:]
+    recording = device.kernels.vecadd[1, 8].record(a[10:], a[20:], view, 8)
+    device.close()
+    why = recording.why(view, 1)
+    assert (why.index, why.inputs, why.value) == ((31,), of("a", 11, 21), 32)
+
+
+def test_elements_are_the_buffers_own(device, module):
+    source, target = (device.zeros(128, "uint8", name=name) for name in ("in", "out"))
+    assert module.pixels[1, 32].record(source, target).why(target, 41).inputs == of("in", 41)
+    scalar = device.zeros((), "int32")
+    assert device.kernels.atomic_counter[1, 5].record(scalar).why(scalar, ()).value == 5
+    structs = device.empty(2, np.dtype([("x", "f4"), ("c", "i1")], align=True))
+    recording = module.padded[1, 1].record(structs)
+    assert recording.why(structs, 0).value.tolist() == (1, 2)
+    assert recording.why(structs, 1).notes == ["The launch wrote only part of it."]
+
+
+def test_a_transposed_array_of_another_library():
+    with cm.Device("cpu") as device:
+        a = device.wrap(np.arange(6, dtype="float32").reshape(2, 3).T, name="a")
+        c = device.wrap(np.zeros((2, 3), "float32").T, name="c")
+        why = device.kernels.vecadd[1, 6].record(a, a, c, 6).why(c, (2, 1))
+    assert (why.inputs, why.value) == (of("a", (2, 1)), 10)
 
 
 def test_only_the_blocks_that_are_asked_for(device):
@@ -180,6 +209,18 @@ def test_an_atomics_inputs_need_all_blocks(record):
         record("total", 2, blocks=0).why("out", 0)
 
 
+def test_the_cpu_device_keeps_the_order_of_blocks_that_share_a_counter(record, device):
+    if device.kind == "cuda":
+        pytest.skip("a GPU has no order")
+    why = record("ticket", 8, 1, blocks=[5]).why("out", 5)
+    assert (why.inputs, why.notes) == (of("in", 5), [])
+
+
+def test_an_answer_that_the_launch_contradicts_says_so(record):
+    notes = [record("overwritten", 2, 1, blocks=each).why("out", 0).notes for each in ([0], [1])]
+    assert any("The launch itself left" in "".join(each) for each in notes)
+
+
 def test_a_block_that_waits_for_others_gets_them(record):
     assert record("relay", 8, 1, blocks=[5]).why("out", 5).inputs == of("in", 5)
 
@@ -192,7 +233,7 @@ def test_a_large_launch_is_recorded_as_far_as_fits(open_device):
     assert not recording.complete
     assert 16 < len(recording.blocks) < 256
     assert len(recording.why(c, (0, 255)).inputs) == 512
-    with pytest.raises(cm.UsageError, match="No more blocks fitted.*blocks="):
+    with pytest.raises(cm.UsageError, match=r"No more blocks fitted.*blocks="):
         recording.why(c, (255, 255))
 
 
@@ -203,7 +244,7 @@ def test_a_large_launch_is_recorded_as_far_as_fits(open_device):
         (("out", (1, 2)), IndexError, r"no element \[1\]\[2\]"),
         (("out", 1.5), TypeError, "an index is an int"),
         (("out", slice(2)), TypeError, "an index is an int"),
-        (("uot", 1), cm.UsageError, "no buffer 'uot', only 'out'"),
+        (("uot", 1), cm.UsageError, "no buffer 'uot'; it has 'out'"),
         ((np.zeros(3), 1), TypeError, "Buffer or its name"),
     ],
 )

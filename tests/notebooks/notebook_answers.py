@@ -75,7 +75,7 @@ ANSWERS = {
         (RIGHT, "no findings", {"10_000 * 1024": "28 * MiB"}),
     ],
     "7-scratch": [
-        (WRONG, "528 are enough", {}),
+        (WRONG, "528 would do", {}),
         (WRONG, "values are wrong", {"[t * n + i]": "[i * gridDim.x * blockDim.x + t]"}),
         (
             RIGHT,

@@ -51,8 +51,18 @@ def test_a_limit_on_traffic():
     assert check(scattered)
     assert check("y[i] = x[i] / 3;", max_sectors=limit)
     verdict = check(scattered, max_sectors=limit)
-    assert verdict.reason.endswith("they took 32 sectors of global memory, and 16 are enough.")
+    assert verdict.reason.endswith("they took 32 sectors of global memory, and 16 would do.")
     assert "wasted" in verdict._repr_html_()
+
+
+@pytest.mark.parametrize("way", ["profile", "record", "trace", "time"])
+def test_the_limit_holds_however_the_kernel_is_launched(way):
+    def look(name, dev, x):
+        getattr(dev.kernels[name][1, 1], way)(x)
+        return x
+
+    judge = exercises.make_check(look, lambda x: x + 1, [np.int32([4])], max_sectors=1)
+    assert "they took 2 sectors" in judge("increment").reason
 
 
 def test_the_timeout():
@@ -76,6 +86,7 @@ def test_several_results_and_an_input_that_is_changed_in_place():
         (np.sqrt, [], {}, "at least one input"),
         (lambda x: None, [1], {}, "returned None"),
         (np.sqrt, [1], {"timeout": 0}, "timeout"),
+        (np.sqrt, [1], {"max_sectors": "a"}, "limit on traffic"),
         (np.sqrt, [1], {"rtol": -1}, "tolerance"),
     ],
 )

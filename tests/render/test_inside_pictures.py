@@ -62,7 +62,8 @@ def test_the_slider_goes_from_barrier_to_barrier(recording):
     pytest.importorskip("ipywidgets")
     controls = recording.slider(block=(1, 0))
     seen = []
-    for controls.inputs["barrier"].value in controls.inputs["barrier"].options:
+    for barrier in controls.inputs["barrier"].options:
+        controls.inputs["barrier"].value = barrier
         drawing = Drawing(controls.picture.value)
         seen.append(drawing.look("500" if "500" in drawing.texts else "32"))
     assert seen == ["GOOD", "PLAIN", "GOOD", "PLAIN", "PLAIN"]
@@ -71,7 +72,8 @@ def test_the_slider_goes_from_barrier_to_barrier(recording):
 
 def test_names_and_source_stay_text(dev):
     source = """__global__ void k(int *a, int *b) { __shared__ int s[2048]; // NAME
-        s[threadIdx.x * 32] = a[threadIdx.x * 9]; __syncthreads(); b[threadIdx.x] = s[0]; } // NAME"""
+        s[threadIdx.x * 32] = a[threadIdx.x * 9]; __syncthreads();
+        b[threadIdx.x] = s[0]; } // NAME"""
     launch = dev.compile(source.replace("NAME", HOSTILE)).k[1, 32]
     a, b = dev.zeros(512, "int32", name=HOSTILE), dev.zeros((4, 8), "int32", name=HOSTILE + "2")
     profile, recording = launch.profile(a, b), launch.record(a, b)
