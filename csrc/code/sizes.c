@@ -111,7 +111,8 @@ static bool add_field(SizedType *type, bool is_union, const SizedType *member,
     if (offset + size > type->size) type->size = offset + size;
     if (alignment > type->alignment) type->alignment = alignment;
     if (!is_union && declarator->name.length && type->field_count < SIZED_MAX_FIELDS)
-        type->fields[type->field_count++] = (SizedField){declarator->name, offset, size, member->dtype};
+        type->fields[type->field_count++] =
+            (SizedField){declarator->name, offset, size, member->dtype};
     return true;
 }
 

@@ -78,7 +78,8 @@ static void find_shared_subject(Hazards *hazards, const Detector *detector, cons
 static void find_subject(Hazards *hazards, const Launch *launch, const Detector *detector,
                          const Race *race, RaceFacts *facts) {
     SubjectUse use = {launch->kernel->entry, NULL, facts->line, race->second.site->element_size};
-    const Allocation *allocation = race->is_shared ? NULL : reached_allocation(launch, facts->address, &use, facts->aliases);
+    const Allocation *allocation =
+        race->is_shared ? NULL : reached_allocation(launch, facts->address, &use, facts->aliases);
     Address start;
     size_t size;
     bool is_in_old_block =

@@ -35,7 +35,8 @@ static ALWAYS_INLINE Window window_at(const Warp *warp, PtxSpace space, Address 
     const Grid *grid = warp->grid;
     Address start;
     space = classify(space, address, &start);
-    if (space == PTX_SHARED) return (Window){start, grid->shared_bytes, warp->block->shared, 0, NULL};
+    if (space == PTX_SHARED)
+        return (Window){start, grid->shared_bytes, warp->block->shared, 0, NULL};
     if (space == PTX_LOCAL)
         return (Window){start, warp->local_bytes, warp->local, warp->local_bytes, NULL};
     if (space == PTX_PARAM && access == ACCESS_READ)

@@ -43,8 +43,7 @@ static void step_fetch(Warp *warp, const Op *op, Lanes lanes) {
     const Label fetched[] = {LABEL_OF_TEXTURE, LABEL_OF_TEXTURE, LABEL_OF_TEXTURE,
                              LABEL_OF_TEXTURE};
     for (unsigned output = 0; output < op->outputs; output++)
-        EACH_BIT(lane, lanes)
-            labels_set(warp, op->slots[output], lane, fetched, COUNT_OF(fetched));
+        EACH_BIT(lane, lanes) labels_set(warp, op->slots[output], lane, fetched, COUNT_OF(fetched));
 }
 
 void labels_step(Warp *warp, const Op *op, Lanes lanes) {

@@ -60,7 +60,7 @@ typedef struct {
     uint32_t size;    /* the bytes of one lane */
     uint64_t request; /* the same for all parts of one access of a warp, */
     Lanes asked;      /* and the lanes of all those parts, and of invalid accesses */
-    Address buffer; /* tells allocations apart; 0 in shared memory */
+    Address buffer;   /* tells allocations apart; 0 in shared memory */
     /* A lane's address is `base` plus its offset, and `memory` holds what is at `base`. */
     Address base;
     const char *memory;

@@ -75,8 +75,8 @@ static void follow_product(const StagePlan *plan, Warp *warp, StageLabels *label
             columns[column] =
                 join_line(warp, &product->b, labels->inputs[1], matrix * k * n + column, n, k);
         Label terms[] = {row, columns[column]};
-        Label sum = labels_join_all(
-            warp, join_line(warp, &product->c, labels->inputs[2], at, 1, 1), terms, 2);
+        Label sum = labels_join_all(warp, join_line(warp, &product->c, labels->inputs[2], at, 1, 1),
+                                    terms, 2);
         for (size_t byte = 0; byte < size; byte++)
             labels->result[product->d.positions[at] * size + byte] = sum;
     }
@@ -110,8 +110,8 @@ static const StagePlan *plan_product(Decoder *decoder, const PtxProduct *ptx) {
                                    .saturates = form_has(decoder, "satfinite"),
                                    .rounding = decoder->base.rounding,
                                    .variant = decoder->variant};
-    product->base =
-        (StagePlan){compute_product, follow_product, product->d.count * product->shape.k / WORK_OF_PRODUCT};
+    product->base = (StagePlan){compute_product, follow_product,
+                                product->d.count * product->shape.k / WORK_OF_PRODUCT};
     return &product->base;
 }
 

@@ -18,8 +18,8 @@ typedef struct {
     bool was_assembled; /* these two are assembly.c's */
     Assembly assembly;
     uint64_t profiled_work; /* core/profile.c's */
-    void *checked;  /* the checker's */
-    void *examined; /* core/examine.c's */
+    void *checked;          /* the checker's */
+    void *examined;         /* core/examine.c's */
 } Kernel;
 
 struct Module {

@@ -1,5 +1,5 @@
-/* The observer that counts what each line costs. It keeps only sums, and one request as a sample, so
- * its memory depends on the kernel and not on the launch. */
+/* The observer that counts what each line costs. It keeps only sums, and one request as a sample,
+ * so its memory depends on the kernel and not on the launch. */
 #ifndef OBSERVE_COSTS_H
 #define OBSERVE_COSTS_H
 

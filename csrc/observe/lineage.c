@@ -114,7 +114,8 @@ bool lineage_trace(const Lineage *lineage, Address address, size_t size, Ancestr
                  .seen = calloc(lineage->moves.count + lineage->joins.count + 1, 1)};
     bool *found = calloc(size + 1, sizeof *found);
     bool has_memory = walk.seen && found && find_last_stores(&walk, found);
-    while (has_memory && walk.due.count) has_memory = visit(&walk, walk.due.items[--walk.due.count]);
+    while (has_memory && walk.due.count)
+        has_memory = visit(&walk, walk.due.items[--walk.due.count]);
     VEC_FREE(&walk.due);
     free(walk.seen);
     free(found);

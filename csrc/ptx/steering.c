@@ -1,4 +1,5 @@
-/* Works back from addresses and guards to the registers that they depend on, in no order of time. */
+/* Works back from addresses and guards to the registers that they depend on, in no order of time.
+ */
 #include "ptx/steering.h"
 
 #include <stdlib.h>
@@ -52,7 +53,8 @@ static void visit(Search *search, const PtxStatement *statement) {
         effect == PTX_EFFECT_TEXTURE || effect == PTX_EFFECT_MBARRIER ||
         (is_wanted && (gives_memory(statement, effect) || takes_hidden_input(statement)));
     if (ptx_member_mask(statement)) mark(search, ptx_member_mask(statement));
-    if (statement->guard && (is_wanted || effect != PTX_EFFECT_NONE)) mark(search, statement->guard);
+    if (statement->guard && (is_wanted || effect != PTX_EFFECT_NONE))
+        mark(search, statement->guard);
     if (!is_wanted && (effect == PTX_EFFECT_NONE || effect == PTX_EFFECT_WARP)) return;
     VEC_EACH(operand, &statement->operands)
         if (operand != result && !is_mere_value(operand, effect)) mark(search, operand);

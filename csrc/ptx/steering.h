@@ -4,8 +4,8 @@
 
 #include "ptx/ptx.h"
 
-/* False only if no value from memory, but for parameters, can reach an address, a branch or a guard.
- * Such a kernel makes the same accesses whatever memory holds. */
+/* False only if no value from memory, but for parameters, can reach an address, a branch or a
+ * guard. Such a kernel makes the same accesses whatever memory holds. */
 bool ptx_is_steered_by_memory(const PtxFunction *kernel);
 
 #endif

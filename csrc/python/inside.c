@@ -35,10 +35,10 @@ PyObject *launch_trace(LaunchObject *self, PyObject *values) {
     Dim3 grid = self->shape.grid, block = self->shape.block;
     PyObject *result = NULL;
     if (look_inside(self, values, (Look){"trace", checker_trace, &trace}))
-        result = helper("trace", "_from_core", "(y#y#iO(III)(III))", AS_BYTES(&trace.accesses),
-                        text_string(&trace.buffers), (Py_ssize_t)trace.buffers.length,
-                        trace.is_complete, self->kernel, grid.x, grid.y, grid.z, block.x, block.y,
-                        block.z);
+        result =
+            helper("trace", "_from_core", "(y#y#iO(III)(III))", AS_BYTES(&trace.accesses),
+                   text_string(&trace.buffers), (Py_ssize_t)trace.buffers.length, trace.is_complete,
+                   self->kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z);
     checker_free_trace(&trace);
     return result;
 }
