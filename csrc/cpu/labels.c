@@ -97,7 +97,7 @@ unsigned observed_values(const AccessEvent *event, unsigned lane, MovedValue *va
     if (is_short_read(op)) {
         step = (uint32_t)(row_bytes(slot_kind(op->slots[0])) / WARP_SIZE);
         total = (uint32_t)warp_get(warp, op->slots[op->outputs + 1], lane);
-        if ((event->base + event->offsets[lane]) % ((size_t)step * op->outputs)) return 0;
+        if ((event->base + event->offsets[lane]) & ((size_t)step * op->outputs - 1)) return 0;
     }
     unsigned count = 0;
     for (uint32_t offset = 0; offset < total; offset += step, count++) {

@@ -14,14 +14,14 @@ Label lineage_byte(size_t move, unsigned byte) {
     return (Spelling){.first = byte, .last = byte, .move = (uint32_t)move, .is_bytes = true}.label;
 }
 
-/* NULL unless the label is one. */
-static const Join *join_of(const Lineage *lineage, Label label) {
-    return label - FIRST_JOIN < lineage->joins.count ? &lineage->joins.items[label - FIRST_JOIN]
-                                                     : NULL;
+/* Zeros unless the label is one. */
+static Join join_of(const Lineage *lineage, Label label) {
+    return label - FIRST_JOIN < lineage->joins.count ? lineage->joins.items[label - FIRST_JOIN]
+                                                     : (Join){0};
 }
 
-static bool is_part(const Join *join, Label label) {
-    return join && (join->a == label || join->b == label);
+static bool is_part(Join join, Label label) {
+    return label && (join.a == label || join.b == label);
 }
 
 /* Neighbouring bytes need no Join. Nor does a loop that keeps mixing the same few values. */
@@ -33,9 +33,8 @@ Label lineage_join(Lineage *lineage, Label a, Label b) {
         if (other.last > one.last) one.last = other.last;
         return one.label;
     }
-    const Join *first = join_of(lineage, a), *second = join_of(lineage, b);
-    if (is_part(first, b) || (second && is_part(first, second->a) && is_part(first, second->b)))
-        return a;
+    Join first = join_of(lineage, a), second = join_of(lineage, b);
+    if (is_part(first, b) || (is_part(first, second.a) && is_part(first, second.b))) return a;
     if (is_part(second, a)) return b;
     if (!VEC_PUSH(&lineage->joins, (Join){a, b})) return 0;
     return (Label)lineage->joins.count - 1 + FIRST_JOIN;
@@ -86,10 +85,10 @@ static bool visit(Walk *walk, Label label) {
             if (!visit_byte(walk, bytes.move, byte)) return false;
         return true;
     }
-    const Join *join = join_of(lineage, label);
-    if (!join || walk->seen[lineage->moves.count + label - FIRST_JOIN]) return true;
+    Join join = join_of(lineage, label);
+    if (!join.a || walk->seen[lineage->moves.count + label - FIRST_JOIN]) return true;
     walk->seen[lineage->moves.count + label - FIRST_JOIN] = true;
-    return VEC_PUSH(&walk->due, join->a) && VEC_PUSH(&walk->due, join->b);
+    return VEC_PUSH(&walk->due, join.a) && VEC_PUSH(&walk->due, join.b);
 }
 
 /* Starts from the last store to each byte. `found` has room for a flag for each. */
