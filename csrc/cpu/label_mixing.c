@@ -197,7 +197,7 @@ void labels_compute(Warp *warp, const Op *op, Lanes lanes) {
         labelled |= mixing.inputs[input]->lanes & lanes;
     }
     if (slot_kind(op->slots[0]) == ROW_PREDICATE) labelled = 0;
-    if (labelled) mixing.result = labels_none;
+    mixing.result = labels_none;
     bool can_be_tried = op->role == OP_SCALAR || !frame_note(warp->frame, op)->run;
     if (labelled && can_be_tried && moves_bits(op))
         mix_bits(&mixing, labelled);

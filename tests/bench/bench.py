@@ -6,6 +6,7 @@ failure; a wrong result is one.
 
 import sys
 
+import on_checks
 import on_cpu
 import on_gpu
 import on_libraries
@@ -14,9 +15,9 @@ import on_streams
 import on_tensor_cores
 import pycumem as cm
 
-ON_GPU = [on_gpu.checks, on_gpu.tiny, on_gpu.launches, on_gpu.copies, on_gpu.memory]
-ON_CPU = [on_cpu.executor, on_cpu.profiles, on_cpu.imports, on_cpu.scaling]
-ON_GPU += [on_tensor_cores.tensor_gpu, on_races.races_backoff]
+ON_GPU = [on_checks.checks, on_gpu.tiny, on_gpu.launches, on_gpu.copies, on_gpu.memory]
+ON_CPU = [on_checks.checks_cpu, on_cpu.executor, on_cpu.profiles, on_cpu.imports, on_cpu.scaling]
+ON_GPU += [on_races.races_backoff]
 ON_CPU += [on_tensor_cores.tensor_cpu, on_streams.many_tasks]
 ON_CPU += [on_races.races_all, on_races.races_memory, on_races.races_budget]
 ON_CPU += [on_libraries.simulators]

@@ -12,7 +12,7 @@ import numpy as np
 
 import pycumem as cm
 from measuring import Row, build_c, clock, compare, in_turns
-from workloads import Bench, Workload, product
+from workloads import Bench, workloads
 
 
 def executor():
@@ -24,16 +24,13 @@ def executor():
     os.sched_setaffinity(0, [max(cores)])
     with tempfile.TemporaryDirectory() as folder:
         peer = build_c("opencl_peer", folder, "-lOpenCL")
-        for work, count in [
-            (Workload("vecadd", 4096, 256, 1 << 20, np.add), 1 << 20),
-            (Workload("matmul", (8, 8), (16, 16), 128, lambda a, b: product(a, b, 128)), 128 * 128),
-        ]:
-            bench = Bench(cm.Device("cpu", races="off"), count)
-            bench.verify(work)
+        for work in workloads(1024)["vecadd"], workloads(512)["matmul"]:
+            bench = Bench(cm.Device("cpu", races="off"), work)
+            bench.verify()
             options = ["--uninitialized", "--num-threads", "1"]
             command = ["oclgrind", *options, peer, work.name, str(work.n)]
             theirs = [float(subprocess.check_output(command)) for _ in range(3)]
-            ours = [np.median([bench.sample(work) for _ in range(5)]) for _ in range(3)]
+            ours = [np.median([bench.sample() for _ in range(5)]) for _ in range(3)]
             yield compare(f"Oclgrind / checked: {work.name}", theirs, ours, at_least=50)
     os.sched_setaffinity(0, cores)
 

@@ -1,17 +1,12 @@
-"""The benchmarks that need a GPU. As a script, it is the child that compute-sanitizer watches."""
+"""The benchmarks that need a GPU."""
 
 import ctypes
-import json
-import shutil
-import subprocess
-import sys
 import tempfile
 
 import numpy as np
 
 import pycumem as cm
-from measuring import Row, build_c, clock, compare, duration, in_turns
-from workloads import OTHERS, SIX, Bench
+from measuring import Row, build_c, clock, compare, in_turns
 
 LAUNCHES = 500  # fewer than fill the driver's queue, so the host's cost is what is measured
 ACCUMULATE = """
@@ -19,43 +14,6 @@ extern "C" __global__ void accumulate(const float *a, const float *b, float *c, 
     if (threadIdx.x < n) c[threadIdx.x] += a[threadIdx.x] * b[threadIdx.x];
 }
 """
-
-
-def geometric_mean(columns):
-    return np.exp(np.mean(np.log(columns), axis=0))
-
-
-def checks():
-    """All checks but that for races, against the plain kernel and against compute-sanitizer."""
-    checked, plain = Bench(cm.Device("cuda", races="off")), Bench(cm.Device("cuda", check=False))
-    ours, ratios, strict = {}, [], []
-    for work in SIX + OTHERS:
-        checked.verify(work)
-        plain.verify(work)
-        on, off = in_turns(21, lambda w=work: checked.sample(w), lambda w=work: plain.sample(w))
-        alone = plain.launch(work).time(*plain.buffers, work.n, repeat=21, restore=False).samples
-        yield compare(
-            f"checked / plain: {work.name}", on, off, at_most=4.5 if work in SIX else None
-        )
-        if work in SIX:
-            ours[work.name] = np.median(on)
-            ratios.append(on / off)
-            strict.append(on / alone)
-    yield Row("checked / plain: mean of six", geometric_mean(ratios), "host clock", at_most=2)
-    yield Row("  over the kernel alone", geometric_mean(strict), "plain side by events")
-    yield from against_sanitizer(ours)
-
-
-def against_sanitizer(ours):
-    if not shutil.which("compute-sanitizer"):
-        yield "compute-sanitizer is not installed"
-        return
-    command = ["compute-sanitizer", "--tool", "memcheck", sys.executable, __file__]
-    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    theirs = json.loads(next(line for line in lines if line.startswith("{")))
-    ratios = [np.divide(theirs[name], seconds) for name, seconds in ours.items()]
-    detail = ", ".join(f"{name} {duration(np.median(theirs[name]))}" for name in ours)
-    yield Row("memcheck / checked: mean of six", geometric_mean(ratios), detail, at_least=25)
 
 
 def repeated(launch, wait):
@@ -186,10 +144,3 @@ def memory():
         extra, allowed = taken[0] - taken[1], 0.3 * count * nbytes + (32 << 20)
         name = f"memory / allowance: {count} x {nbytes} B"
         yield Row(name, [extra / allowed], f"{extra / 2**20:.0f} MiB", at_most=1)
-
-
-if __name__ == "__main__":
-    watched = Bench(cm.Device("cuda", check=False))
-    for each in SIX:
-        watched.verify(each)
-    print(json.dumps({work.name: [watched.sample(work) for _ in range(3)] for work in SIX}))

@@ -5,21 +5,14 @@ import time
 import numpy as np
 
 import pycumem as cm
-from measuring import HERE, Row, clock, compare, duration, in_turns
+from measuring import Row, clock, compare, duration, in_turns
 from on_cpu import resident_bytes
-from workloads import Bench, Workload, product
+from workloads import Bench, source_of, workloads
 
 WORDS = 1 << 20
-SMALL = [
-    Workload("vecadd", WORDS // 256, 256, WORDS, np.add),
-    Workload("matmul", (16, 16), (16, 16), 256, lambda a, b: product(a, b, 256)),
-    Workload("tiled", (16, 16), (16, 16), 256, lambda a, b: product(a, b, 256)),
-    Workload("reduce", WORDS // 256, 256, WORDS, lambda a, b: a.reshape(-1, 256).sum(1)),
-    Workload("transpose", (32, 32), (32, 8), 1024, lambda a, b: a.reshape(1024, 1024).T),
-    Workload("strided", 128, 256, WORDS, np.add),
-]
+SMALL = ["vecadd", "matmul", "tiled", "reduce", "transpose", "strided"]
 # Each of these takes an array and its length.
-OTHER_KERNELS = (HERE / "race_kernels.cu").read_text()
+OTHER_KERNELS = source_of("races")
 LARGE = ["in_place", "scatter", "sines", "long_loop", "tickets", "sort", "allocate"]
 
 
@@ -37,15 +30,16 @@ def hard_sampler(device, name, words=WORDS // 4):
 
 def races_all():
     """Every launch examined whole, on the checked CPU device, in the thread's own time."""
-    on, off = (Bench(cm.Device("cpu", races=races), WORDS) for races in ("all", "off"))
-    for work in SMALL:
-        on.verify(work)
-        samplers = [lambda b=bench, w=work: processor_seconds(b.sample, w) for bench in (on, off)]
+    on, off = (cm.Device("cpu", races=races) for races in ("all", "off"))
+    for work in map(workloads(1024).get, SMALL):
+        benches = Bench(on, work), Bench(off, work)
+        benches[0].verify()
+        samplers = [lambda b=bench: processor_seconds(b.sample) for bench in benches]
         yield compare(f"all / off: {work.name}", *in_turns(11, *samplers), at_most=5)
     for name in ("in_place", "halves", "bytes", "scatter", "sort", "tickets"):
-        samplers = [hard_sampler(bench.device, name) for bench in (on, off)]
+        samplers = [hard_sampler(device, name) for device in (on, off)]
         yield compare(f"all / off: {name}", *in_turns(11, *samplers), at_most=5)
-    assert (on.device.findings, on.device.gaps) == ([], [])
+    assert (on.findings, on.gaps) == ([], [])
 
 
 def peak_bytes(name, races, words):
