@@ -24,8 +24,8 @@ from setuptools.errors import CompileError
 
 CSRC, KERNELS = Path("csrc"), Path("cukernels")
 CORE_FOLDERS = [
-    "base", "ptx", "gpu", "cpu", "rewrite", "code", "device", "messages", "checker", "observe",
-    "core",
+    "base", "ptx", "gpu", "cpu", "reach", "rewrite", "code", "device", "messages", "checker",
+    "observe", "core",
 ]  # fmt: skip
 CUDART = "pycumem.libpycumem_cudart"
 LIBRARIES = ["stdc++", "dl", "pthread", "m"]  # libstdc++ is for its demangler

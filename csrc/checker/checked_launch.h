@@ -14,6 +14,8 @@ typedef struct {
     StackRoom stack;
     bool needs_table, has_boundary, has_full_heap;
     bool has_loose_bounds; /* an argument has those of a whole allocation of another library's */
+    bool deserves_better;  /* more is proven of it than its twin takes for granted */
+    uint64_t started;      /* once it has its twin, in nanoseconds */
     CheckSummary summary;
     uint64_t dynamic_reach; /* how far its faults went into dynamic shared memory */
 } CheckedLaunch;

@@ -11,6 +11,11 @@ static bool map_attention(Checker *checker, Error *error) {
     return checker->attention || error->kind == ERROR_UNSUPPORTED;
 }
 
+static bool wants_proofs(void) {
+    const char *choice = getenv("PYCUMEM_PROOFS");
+    return !choice || strcmp(choice, "off") != 0;
+}
+
 /* The first chunk of the pool is taken now, so that it does not come between the user's blocks. */
 Checker *checker_open(Device *device, Error *error) {
     Checker *checker = calloc(1, sizeof *checker);
@@ -18,16 +23,18 @@ Checker *checker_open(Device *device, Error *error) {
         error_no_memory(error);
         return NULL;
     }
-    *checker = (Checker){.device = device,
-                         .pool = {.device = device},
-                         .shadows = {.device = device, .pool = &checker->pool},
-                         .scanner = {.shadows = &checker->shadows},
-                         .blanks = {.scanner = &checker->scanner},
-                         .tracker = {.shadows = &checker->shadows},
-                         .table = {.shadows = &checker->shadows},
-                         .textures = {.tracker = &checker->tracker},
-                         .heap = {.device = device, .pool = &checker->pool},
-                         .twins = {.device = device, .heap = &checker->heap}};
+    *checker =
+        (Checker){.device = device,
+                  .pool = {.device = device},
+                  .shadows = {.device = device, .pool = &checker->pool},
+                  .scanner = {.shadows = &checker->shadows},
+                  .blanks = {.scanner = &checker->scanner},
+                  .tracker = {.shadows = &checker->shadows},
+                  .table = {.shadows = &checker->shadows},
+                  .index = {.table = &checker->table},
+                  .textures = {.tracker = &checker->tracker},
+                  .heap = {.device = device, .pool = &checker->pool},
+                  .twins = {.device = device, .heap = &checker->heap, .proves = wants_proofs()}};
     if (pool_reserve(&checker->pool, &checker->report, sizeof(CheckReport), error) &&
         (!device->info.is_gpu || map_attention(checker, error)))
         return checker;

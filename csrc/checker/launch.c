@@ -2,6 +2,7 @@
 #include "base/shape.h"
 #include "checker/bind.h"
 #include "checker/faults.h"
+#include "checker/lean.h"
 #include "checker/output.h"
 #include "checker/structs.h"
 #include "checker/trace.h"
@@ -65,6 +66,8 @@ static bool prepare_lookups(CheckedLaunch *run, Error *error) {
         return false;
     if ((run->needs_table && !table_update(&checker->table, run->trace, error)) ||
         (run->launch->kernel->uses_heap && !heap_prepare(&checker->heap, error)))
+        return false;
+    if (run->twin->code.uses_index && !index_update(&checker->index, &staged->index, error))
         return false;
     staged->header.launch = checker->staging.on_device.address;
     staged->header.functions = run->twin->functions;
@@ -178,15 +181,17 @@ static bool execute(CheckedLaunch *run, LaunchShape shape, Error *error) {
 }
 
 static bool run_checked(Checker *checker, const Launch *launch, Trace *trace, Error *error) {
-    CheckedLaunch run = {checker, launch, twin_for(&checker->twins, launch, error), .trace = trace};
+    Twin *general = twin_for(&checker->twins, launch, error);
+    CheckedLaunch run = {checker, launch, general, .trace = trace};
     LaunchShape shape = launch->shape;
     size_t stack_limit = 0;
     bool ran = run.twin && DEVICE_CALL(checker->device, error, synchronize, 0) &&
-               bind_objects(&run, error) && prepare_shared(&run, &shape, error) &&
-               prepare_outputs(&run, error) && prepare_lookups(&run, error) &&
-               prepare_stack(&run, &stack_limit, error) && stage_arguments(&run, error) &&
-               upload(&run, error) && execute(&run, shape, error);
+               bind_objects(&run, error) && lean_choose(&run, general, error) &&
+               prepare_shared(&run, &shape, error) && prepare_outputs(&run, error) &&
+               prepare_lookups(&run, error) && prepare_stack(&run, &stack_limit, error) &&
+               stage_arguments(&run, error) && upload(&run, error) && execute(&run, shape, error);
     if (ran) bind_note_writes(&run);
+    if (ran) lean_note_end(&run, general);
     Error ignored;
     if (stack_limit) device_limit(checker->device, LIMIT_STACK, true, &stack_limit, &ignored);
     pool_release(&checker->pool, &run.traced);

@@ -4,6 +4,7 @@
 #define CHECKER_PARTS_H
 
 #include "checker/blanks.h"
+#include "checker/index.h"
 #include "checker/staging.h"
 #include "checker/table.h"
 #include "checker/textures.h"
@@ -18,6 +19,7 @@ struct Checker {
     Blanks blanks;
     Tracker tracker;
     Table table;
+    Index index;
     TextureTable textures;
     HeapBooks heap;
     TwinMaker twins;

@@ -179,6 +179,7 @@ bool table_update(Table *table, bool is_closed, Error *error) {
     table->is_closed = is_closed;
     if (!table->shadows->changed.to) return true;
     size_t first = 0, last = 0;
+    table->updates++;
     bool is_updated = rebuild(table, &first, &last, error) && upload(table, first, last, error);
     table->shadows->changed.from = 0;
     table->shadows->changed.to = is_updated ? 0 : UINT64_MAX;

@@ -13,6 +13,7 @@ typedef struct {
     bool is_closed;            /* its bounds send every access to the runtime, for a trace */
     VEC(Allocation *) foreign; /* other libraries' arrays may overlap, and so are kept apart */
     bool has_united;
+    uint64_t updates;
 } Table;
 
 bool table_add_foreign(Table *table, Allocation *allocation, Error *error);

@@ -16,6 +16,7 @@ void twin_free(Backend *backend, Twin *twin) {
     while (twin) {
         Twin *next = twin->next;
         if (twin->module) backend->ops->unload(backend, twin->module);
+        twin_free(backend, twin->proving.lean);
         check_free(&twin->code);
         free(twin);
         twin = next;
@@ -42,25 +43,30 @@ static uint32_t resident_threads(const Launch *launch) {
     return (uint32_t)round_up(blocks * round_up(block, WARP_THREADS), BLOCK_STEP);
 }
 
-/* The largest block that a twin is made for. Mostly that is the kernel's own limit, so that one
- * twin serves every launch. But tensor cores' sums fill the registers that this would leave. */
+/* A twin may hold only a little more than the kernel does, so that nearly as many of its warps are
+ * resident. */
+static uint32_t wanted_registers(const Kernel *kernel) {
+    uint32_t more = uses_tensor_cores(kernel->entry->function) ? 64
+                    : getenv("MORE")                           ? atoi(getenv("MORE"))
+                                                               : 16;
+    uint32_t wanted = (uint32_t)round_up(kernel->plain.registers + more, REGISTER_STEP);
+    return wanted < 32 ? 32 : wanted < MAX_REGISTERS ? wanted : MAX_REGISTERS;
+}
+
+static uint32_t register_limit(const Kernel *kernel, uint32_t threads) {
+    uint32_t room = REGISTER_FILE / threads / REGISTER_STEP * REGISTER_STEP;
+    return room < wanted_registers(kernel) ? room : wanted_registers(kernel);
+}
+
+/* The largest block that a twin is made for. That is the kernel's own limit, so that one twin
+ * serves every launch, unless so many threads would leave it too few registers. */
 static uint32_t threads_to_serve(const Launch *launch) {
     const Kernel *kernel = launch->kernel;
     uint32_t most = kernel->plain.max_threads ? kernel->plain.max_threads : 1;
     uint32_t own = (uint32_t)round_up(dim3_volume(launch->shape.block), BLOCK_STEP);
-    uint32_t threads = uses_tensor_cores(kernel->entry->function) && own < most ? own : most;
+    bool is_cramped = register_limit(kernel, most) < wanted_registers(kernel);
+    uint32_t threads = is_cramped && own < most ? own : most;
     return threads > resident_threads(launch) ? threads : resident_threads(launch);
-}
-
-/* Within what its blocks leave, a twin may hold only a little more than the kernel does, so that
- * nearly as many of its warps are resident. */
-static uint32_t register_limit(const Kernel *kernel, uint32_t threads) {
-    uint32_t limit = REGISTER_FILE / threads / REGISTER_STEP * REGISTER_STEP;
-    uint32_t more = uses_tensor_cores(kernel->entry->function) ? 64 : 16;
-    uint32_t modest = (uint32_t)round_up(kernel->plain.registers + more, REGISTER_STEP);
-    if (modest < 32) modest = 32;
-    if (modest < limit) limit = modest;
-    return limit < MAX_REGISTERS ? limit : MAX_REGISTERS;
 }
 
 /* The size of the numbers that a parameter points to, or 0. A char may be part of a string. */
@@ -86,7 +92,8 @@ static size_t size_local(const void *source, CheckPlace place, size_t room, size
     return declared.bytes;
 }
 
-static bool rewrite(TwinMaker *maker, const Launch *launch, Twin *twin, Error *error) {
+static bool rewrite(TwinMaker *maker, const Launch *launch, Twin *twin, const Twin *general,
+                    Error *error) {
     const Kernel *kernel = launch->kernel;
     const Entry *entry = kernel->entry;
     if (!maker->runtime && !(maker->runtime = ptx_parse(embedded_runtime_ptx, error))) return false;
@@ -106,7 +113,9 @@ static bool rewrite(TwinMaker *maker, const Launch *launch, Twin *twin, Error *e
                             twin->leaves_tracks,
                             stack_size_frame,
                             launch,
-                            maker->device->whole_program};
+                            maker->device->whole_program,
+                            twin->proofs,
+                            general ? &general->code : NULL};
     return check_rewrite(&request, &twin->code, error);
 }
 
@@ -182,45 +191,84 @@ static bool find_contents(const Entry *entry, Twin *twin, Error *error) {
     return true;
 }
 
-static bool load(TwinMaker *maker, const Launch *launch, Twin *twin, Error *error) {
+static bool load(TwinMaker *maker, const Launch *launch, Twin *twin, void **module, Error *error) {
     const Kernel *kernel = launch->kernel;
     Device *device = maker->device;
-    if (!DEVICE_CALL(device, error, load, twin->code.ptx.data, &twin->module) ||
-        !DEVICE_CALL(device, error, kernel, twin->module, kernel->entry->function->name,
+    if (!DEVICE_CALL(device, error, load, twin->code.ptx.data, module) ||
+        !DEVICE_CALL(device, error, kernel, *module, kernel->entry->function->name,
                      &twin->kernel)) {
         if (error->kind != ERROR_COMPILE) return false;
         error->kind = ERROR_UNSUPPORTED;
         return error_prefix(error, "the checker's form of %s was refused: ", kernel->name);
     }
     twin->stack = stack_of_twin(launch, &twin->code, &twin->kernel);
-    text_free(&twin->code.ptx);
-    return !twin->code.uses_function_table ||
-           DEVICE_CALL(device, error, variable, kernel->module->handle, CHECK_FUNCTION_TABLE,
-                       &twin->functions);
+    twin->first_place = kernel->uses_heap ? (uint32_t)maker->heap->places.count : 0;
+    if (twin->code.uses_function_table &&
+        !DEVICE_CALL(device, error, variable, kernel->module->handle, CHECK_FUNCTION_TABLE,
+                     &twin->functions))
+        return false;
+    return !kernel->uses_heap || heap_add_places(maker->heap, kernel, &twin->code, error);
 }
 
-static Twin *make_twin(TwinMaker *maker, const Launch *launch, bool spills, bool leaves_tracks,
-                       Error *error) {
-    const Kernel *kernel = launch->kernel;
-    Twin *twin = calloc(1, sizeof *twin);
-    if (!twin) {
-        error_no_memory(error);
-        return NULL;
-    }
-    twin->first_place = kernel->uses_heap ? (uint32_t)maker->heap->places.count : 0;
-    twin->spills = spills;
-    twin->leaves_tracks = leaves_tracks;
-    twin->threads = threads_to_serve(launch);
-    if (rewrite(maker, launch, twin, error) && find_variables(kernel->module, twin, error) &&
-        find_pointees(kernel->entry, twin, error) && find_contents(kernel->entry, twin, error) &&
-        load(maker, launch, twin, error) &&
-        (!kernel->uses_heap || heap_add_places(maker->heap, kernel, &twin->code, error)))
-        return twin;
+static bool offer_way_out(const TwinMaker *maker, Error *error) {
     if (error->kind == ERROR_UNSUPPORTED)
         error_append(error, "\nUse %s to run this kernel unchecked.",
                      phrase_for(PHRASE_UNCHECKED, maker->device->whole_program));
+    return false;
+}
+
+bool twin_load(TwinMaker *maker, const Launch *launch, Twin *twin, Error *error) {
+    Backend *backend = maker->device->backend;
+    void *module = NULL;
+    if (twin->module) return true;
+    if (!load(maker, launch, twin, &module, error)) {
+        if (module) backend->ops->unload(backend, module);
+        return offer_way_out(maker, error);
+    }
+    twin->module = module;
+    text_free(&twin->code.ptx);
+    return true;
+}
+
+/* `model` says which launches it is for. */
+static Twin *make_twin(TwinMaker *maker, const Launch *launch, const Twin *model,
+                       const uint8_t *proofs, Error *error) {
+    const Kernel *kernel = launch->kernel;
+    Twin *twin = calloc(1, sizeof *twin);
+    if (twin && proofs)
+        twin->proofs = arena_copy(&twin->code.arena, proofs, model->code.asked.count, 1);
+    if (!twin || (proofs && !twin->proofs)) {
+        free(twin);
+        error_no_memory(error);
+        return NULL;
+    }
+    twin->spills = model->spills;
+    twin->leaves_tracks = model->leaves_tracks;
+    twin->threads = model->threads;
+    if (rewrite(maker, launch, twin, proofs ? model : NULL, error) &&
+        find_variables(kernel->module, twin, error) && find_pointees(kernel->entry, twin, error) &&
+        find_contents(kernel->entry, twin, error))
+        return twin;
+    offer_way_out(maker, error);
     twin_free(maker->device->backend, twin);
     return NULL;
+}
+
+static Twin *make_general(TwinMaker *maker, const Launch *launch, bool spills, bool leaves_tracks,
+                          Error *error) {
+    Twin model = {.threads = threads_to_serve(launch), spills, leaves_tracks};
+    return make_twin(maker, launch, &model, NULL, error);
+}
+
+Twin *twin_make_lean(TwinMaker *maker, const Launch *launch, Twin *general, const uint8_t *proofs,
+                     Error *error) {
+    Twin *lean = make_twin(maker, launch, general, proofs, error);
+    if (!lean || !twin_load(maker, launch, lean, error)) {
+        twin_free(maker->device->backend, lean);
+        return NULL;
+    }
+    lean->next = general->proving.lean;
+    return general->proving.lean = lean;
 }
 
 SharedLayout twin_shared_layout(const Twin *twin, uint32_t dynamic_bytes) {
@@ -260,10 +308,10 @@ static bool has_room_for_cells(const Launch *launch, SharedLayout layout) {
                launch->kernel->module->device->info.max_shared_bytes + RESERVED_SHARED;
 }
 
-const Twin *twin_for(TwinMaker *maker, const Launch *launch, Error *error) {
+Twin *twin_for(TwinMaker *maker, const Launch *launch, Error *error) {
     Kernel *kernel = launch->kernel;
     if (!kernel->checked &&
-        !(kernel->checked = make_twin(maker, launch, false, needs_tracks(launch), error)))
+        !(kernel->checked = make_general(maker, launch, false, needs_tracks(launch), error)))
         return NULL;
     bool leaves_tracks = needs_tracks(launch);
     SharedLayout layout = twin_shared_layout(kernel->checked, launch->shape.shared_bytes);
@@ -273,6 +321,6 @@ const Twin *twin_for(TwinMaker *maker, const Launch *launch, Error *error) {
     while (*twin && ((*twin)->spills != spills || (*twin)->threads < threads ||
                      (*twin)->leaves_tracks < leaves_tracks))
         twin = &(*twin)->next;
-    if (!*twin) *twin = make_twin(maker, launch, spills, leaves_tracks, error);
+    if (!*twin) *twin = make_general(maker, launch, spills, leaves_tracks, error);
     return *twin;
 }

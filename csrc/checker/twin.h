@@ -11,10 +11,23 @@ typedef struct {
     uint16_t struct_size;
 } Content;
 
-/* The checked form of a kernel. It hangs off Kernel.checked. */
+/* What a general twin keeps for proofs.c and lean.c. Times are in nanoseconds. */
+typedef struct {
+    ReachPlan *plan;
+    uint8_t *latest;   /* the CheckProofs of the launch in hand */
+    struct Twin *lean; /* linked by `next` */
+    uint32_t surveys;
+    uint64_t survey_time, launch_time, making_time; /* each of the last */
+    uint64_t time_lost; /* in launches that a new lean twin would have served better */
+} Proving;
+
+/* The checked form of a kernel. It hangs off Kernel.checked. A general one tests every access. It
+ * has lean ones, each of which leaves out the tests that some launch has proven to be needless. */
 typedef struct Twin {
     CheckedPtx code; /* without its text, once that is loaded */
-    void *module;
+    void *module;    /* NULL until then */
+    Proving proving;
+    const uint8_t *proofs; /* that a lean one rests on */
     BackendKernel kernel;
     Allocation **variables;   /* by id; NULL for an object that is no variable */
     Element *pointees;        /* by parameter: the struct or the rows that it points to, if known */
@@ -33,12 +46,17 @@ typedef struct Twin {
 typedef struct {
     Device *device;
     HeapBooks *heap;
+    bool proves;
     PtxModule *runtime; /* cukernels/checker/runtime.cu, parsed on first use */
 } TwinMaker;
 
-/* The twin that can run this launch. NULL, with the error set, if the kernel cannot be checked. */
-const Twin *twin_for(TwinMaker *maker, const Launch *launch, Error *error);
-void twin_free(Backend *backend, Twin *twin); /* takes NULL */
+/* The general twin for this launch. NULL, with the error set, if the kernel cannot be checked. */
+Twin *twin_for(TwinMaker *maker, const Launch *launch, Error *error);
+/* Gives it a lean one, for these proofs, that is loaded. */
+Twin *twin_make_lean(TwinMaker *maker, const Launch *launch, Twin *general, const uint8_t *proofs,
+                     Error *error);
+bool twin_load(TwinMaker *maker, const Launch *launch, Twin *twin, Error *error); /* unless it is */
+void twin_free(Backend *backend, Twin *twin);                                     /* takes NULL */
 
 /* A block's shared memory: the user's bytes, where their cells start, and the cells' size. */
 typedef struct {

@@ -69,9 +69,13 @@ Root *roots_of_argument(Rewriter *rewriter, const PtxVariable *parameter, int64_
 Root *roots_of_frame_slot(const Function *function, const Step *step);
 /* Gives it a CheckObject at launch, if it has none yet. */
 uint32_t roots_id(Rewriter *rewriter, Root *root);
+void roots_number_as(Function *kernel, const CheckedPtx *general); /* before any other gets an id */
 CheckSpace roots_extent_space(const Root *root);
 /* Whether kernels can write to it and the checker tracks that: it is no constant and no extent. */
 bool roots_is_tracked(const Root *root);
+bool roots_is_allocated(const Root *root); /* it is a buffer, or a module's variable */
+/* Whether the copy of a struct may make its written bytes unwritten again. Nothing else can. */
+bool roots_may_unwrite(const Rewriter *rewriter, const Root *root);
 
 /* planes.c: the notes that are kept of the words in a frame. */
 void planes_find_frame(Function *function);
@@ -128,12 +132,19 @@ void moves_read(Function *function);
 
 /* taints.c: where unwritten bytes may be copied to. */
 void taints_find_loads(Function *function);
-bool taints_spread(Function *function); /* true if they have reached something new */
+bool taints_spread(Function *function);          /* true if they have reached something new */
+bool taints_can_start(const Function *function); /* after those, and after the proofs */
 void taints_plan(Function *function);
 bool taints_reach(Function *function, const Step *step, Holder holder);
 
 /* local_sizes.c: accesses to a local array are held to its declared size. */
 void local_sizes_read(Function *function);
+
+/* proofs.c: what the launch has proven of each access. */
+void proofs_read(Function *kernel);
+bool proofs_place(uint8_t proven); /* whether its place needs no test */
+/* Whether it needs neither to test nor to mark any cells. */
+bool proofs_spare_cells(const Function *function, const Access *access);
 
 /* segments.c: the runs of code that share one test. */
 void segments_plan(Function *function);

@@ -73,7 +73,7 @@ static void check_branch_index(Function *function, const Step *step) {
 static const char *companion_of_result(Function *function, const Step *step) {
     if (!step->definitions.count || steps_width(step->statement->operands.items) != 64)
         rewriter_refuse(function->rewriter, step->statement, "this form of the instruction");
-    return companions_of(function, step->definitions.items->reg);
+    return emit_companion(function, step->definitions.items->reg);
 }
 
 /* The block's record goes on the stack with it. */
@@ -183,7 +183,7 @@ static void write_copy(Function *function, const Segment *segment, bool has_pass
         if (origins_has_lookup(function, step))
             emit(function, "mov.b64 %s, %s", companions_source(function),
                  spell_access_address(function, step->access));
-        if (has_passed) {
+        if (has_passed || (step->access->is_free && !step->moves_taint)) {
             reconverge_warp(function, step);
             spell_instruction(function, step, false);
             deferred_dismiss(function, step);
@@ -223,13 +223,23 @@ static void write_both_copies(Function *function, Segment *segment) {
     emit_into(function, &function->output->body);
 }
 
+/* A test that cannot fail still marks cells. */
+static void mark_only(Function *function, Segment *segment) {
+    const char *done = segment->lanes ? emit_new_label(function) : NULL;
+    if (done) spell_skip_unless_lane(function, segment->lanes, done);
+    fast_path_test(function, segment, NULL);
+    if (done) emit_label(function, done);
+}
+
 /* Only a segment's first step can have a guard on an access, and only its last a lookup. */
 static void write_segment(Function *function, Segment *segment) {
     const char *skip = open_guard(function, segment->first);
-    if (segment->group_count)
+    if (segment->has_fast_path && segment->has_slow_path) {
         write_both_copies(function, segment);
-    else
-        write_copy(function, segment, false);
+    } else {
+        if (segment->has_fast_path) mark_only(function, segment);
+        write_copy(function, segment, segment->has_fast_path);
+    }
     if (segment->last->role == ROLE_ACCESS) companions_look_up(function, segment->last);
     close_guard(function, skip);
 }
@@ -255,6 +265,7 @@ void body_write(Function *function) {
         else
             write_step(function, step, NULL);
         reconverge_after(function, step);
+        whole_arrays_look(function, step);
     }
     frame_leave(function);
     emit(function, "ret");

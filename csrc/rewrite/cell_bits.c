@@ -6,6 +6,12 @@ uint32_t cell_bits_of(uint32_t bytes) {
     return (bytes | bytes << 4) & 0x0f0f0f0f;
 }
 
+const char *cell_bits_address(Function *function, const char *cells, const char *address,
+                              uint32_t bits) {
+    const char *word = emit_value(function, bits, "shr.u", "%s, 2", address);
+    return emit_value(function, bits, "add.s", "%s, %s", cells, word);
+}
+
 const char *cell_bits_low(Function *function, const char *address, uint32_t bits, int mask) {
     if (bits == 64) address = emit_value(function, 32, "cvt.u32.u64", "%s", address);
     return emit_value(function, 32, "and.b", "%s, %d", address, mask);

@@ -2,26 +2,24 @@
  * companion, which holds the origin of its present value. Whatever sets the one sets the other. */
 #include "rewrite/emission.h"
 
-enum { MAX_REMEMBERED_LOOKUPS = 64 };
-
-const char *companions_of(Function *function, uint32_t reg) {
-    return emit_zeroed(function, 64, &function->registers[reg].companion);
-}
-
 const char *companions_source(Function *function) {
     return emit_zeroed(function, 64, &function->output->kept.source);
 }
 
 const char *companions_origin(Function *function, Origin origin) {
-    if (origin.kind == ORIGIN_DYNAMIC) return companions_of(function, origin.reg);
+    if (origin.kind == ORIGIN_DYNAMIC) return emit_companion(function, origin.reg);
     if (!origin.root) return emit_zeroed(function, 64, &function->output->kept.no_origin);
     if (origin.root->kind == ROOT_EXTENT) return stack_origin(function, origin.root);
     return VALUES_BOUNDS(function, origin.root, origin);
 }
 
+static void lose_sight_of(Root *root) {
+    root->is_read = root->is_written = root->has_unasked_uses = true;
+}
+
 const char *companions_operand(Function *function, const PtxOperand *operand) {
     Origin origin = origins_of(function, operand);
-    if (origin.root) origin.root->is_read = origin.root->is_written = true;
+    if (origin.root) lose_sight_of(origin.root);
     return companions_origin(function, origin);
 }
 
@@ -68,7 +66,7 @@ static const char *single_origin(Function *function, const Definition *definitio
         return emit_value(function, 64, "ld.u", "[%s+%zu]", values_thread(function),
                           offsetof(CheckThread, passed) + definition->word * sizeof(uint64_t));
     if (definition->flow != FLOW_ROOT) return companions_operand(function, NULL);
-    definition->root->is_read = definition->root->is_written = true;
+    lose_sight_of(definition->root);
     return companions_origin(function, (Origin){ORIGIN_STATIC, .root = definition->root});
 }
 
@@ -76,23 +74,12 @@ void companions_update(Function *function, const Definition *definition) {
     if (!function->registers[definition->reg].is_followed || definition->flow == FLOW_STACK ||
         origins_is_looked_up(function, definition))
         return;
-    const char *result = companions_of(function, definition->reg);
+    const char *result = emit_companion(function, definition->reg);
     const PtxOperand *sources[2];
     int count = origins_sources(function, definition, sources);
     if (count == 2) return follow_pair(function, definition, result);
     emit(function, "mov.b64 %s, %s", result,
          count ? companions_operand(function, sources[0]) : single_origin(function, definition));
-}
-
-/* Whether a pointer lies in the bounds of an origin, `at_start` or further on. */
-static const char *is_inside(Function *function, const char *pointer, const char *origin,
-                             bool at_start) {
-    const char *bounds = values_bounds_of(function, origin);
-    const char *begin = emit_temporary(function, 64), *end = emit_temporary(function, 64);
-    emit(function, "ld.global.v2.u64 {%s, %s}, [%s]", begin, end, bounds);
-    const char *is_past =
-        emit_value(function, 1, at_start ? "setp.ge.s64" : "setp.gt.s64", "%s, %s", pointer, begin);
-    return emit_value(function, 1, "setp.lt.and.s64", "%s, %s, %s", pointer, end, is_past);
 }
 
 /* A pointer loses its origin in memory. If it is outside its object, as "a - 1" is, then its value
@@ -109,35 +96,20 @@ void companions_note_stores(Function *function, const Step *step) {
         const char *origin = companions_origin(function, origins_of(function, value));
         const char *is_fine =
             emit_value(function, 1, "setp.lt.or.s64", "%s, %d, %s", origin, CHECK_FIRST_OBJECT,
-                       is_inside(function, pointer, origin, true));
+                       lookups_is_inside(function, pointer, origin, true));
         emit(function, "@%s bra %s", is_fine, fine);
         runtime_call(function, NULL, "stored", "%s, %s", pointer, origin);
         emit_label(function, fine);
     }
 }
 
-/* A pointer that is loaded in a loop mostly stays in one object, so that is tried first. Each that
- * is remembered takes a register for the whole function. */
-static void search(Function *function, const Definition *definition, const char *source) {
-    const char *pointer = emit_register(function, definition->reg),
-               *origin = companions_of(function, definition->reg);
-    function->rewriter->result->searches = true;
-    if (!definition->step->loop || function->output->remembered_lookups++ >= MAX_REMEMBERED_LOOKUPS)
-        return runtime_call(function, origin, "origin", "%s, %s", pointer, source);
-    const char *last = emit_zeroed(function, 64, &function->registers[definition->reg].last_origin),
-               *found = emit_new_label(function);
-    emit(function, "@%s bra %s", is_inside(function, pointer, last, false), found);
-    runtime_call(function, last, "origin", "%s, %s", pointer, source);
-    emit_label(function, found);
-    emit(function, "mov.b64 %s, %s", origin, last);
-}
-
 static void look_up(Function *function, const Definition *definition, const char *source) {
-    if (!origins_are_noted(function, definition->step)) return search(function, definition, source);
+    if (!origins_are_noted(function, definition->step))
+        return lookups_search(function, definition, source);
     const char *found = emit_new_label(function);
-    frame_origins_recall(function, definition, source, companions_of(function, definition->reg),
+    frame_origins_recall(function, definition, source, emit_companion(function, definition->reg),
                          found);
-    search(function, definition, source);
+    lookups_search(function, definition, source);
     emit_label(function, found);
 }
 

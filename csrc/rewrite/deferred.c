@@ -17,9 +17,13 @@ static const char *kept_origin(Function *function, const Step *load) {
     return emit_zeroed(function, 64, &load->access->kept.origin);
 }
 
+static bool is_in_question(const Step *load) {
+    return load->access->facts.deferred && !(load->access->proven & PROVEN_WRITTEN);
+}
+
 void deferred_keep(Function *function, const Step *load, const char *verdict, const char *address,
                    const char *origin) {
-    if (!load->access->facts.deferred) return;
+    if (!is_in_question(load)) return;
     emit(function, "mov.b32 %s, %s", kept_elements(function, load), verdict);
     emit(function, "mov.b64 %s, %s", kept_address(function, load), address);
     if (load->access->origin.kind == ORIGIN_DYNAMIC)
@@ -27,8 +31,7 @@ void deferred_keep(Function *function, const Step *load, const char *verdict, co
 }
 
 void deferred_dismiss(Function *function, const Step *load) {
-    if (load->access->facts.deferred)
-        emit(function, "mov.b32 %s, 0", kept_elements(function, load));
+    if (is_in_question(load)) emit(function, "mov.b32 %s, 0", kept_elements(function, load));
 }
 
 /* Puts one element of the load to the runtime again, now that it is known to matter. */
@@ -56,7 +59,8 @@ static const char *is_harmless(Function *function, const DeferredUse *use, const
 void deferred_check_uses(Function *function, const Step *step, const Segment *passed) {
     EACH_LINK(link, step->deferred_uses) {
         const DeferredUse *use = link->item;
-        if (use->load->segment == passed && use->load < step) continue;
+        if (!is_in_question(use->load) || (use->load->segment == passed && use->load < step))
+            continue;
         const char *elements = kept_elements(function, use->load), *fine = emit_new_label(function);
         const char *element =
             emit_value(function, 32, "and.b", "%s, %u", elements, 1u << use->element);

@@ -18,10 +18,12 @@ typedef struct {
     const char *source;        /* where the last pointer was loaded from */
     const char *no_origin;
     const char *lane;
-    const char *textures, *texture_mask; /* as in CheckLaunch */
-    const char *fragment;                /* a local variable with room for one */
-    const char *is_carrying;             /* whether the thread has met a taint */
-    const char *callers;                 /* the peers that a function was entered with */
+    const char *partial_arrays, *barriers;     /* see whole_arrays.c */
+    const char *index[sizeof(CheckIndex) / 4]; /* its fields, by word */
+    const char *textures, *texture_mask;       /* as in CheckLaunch */
+    const char *fragment;                      /* a local variable with room for one */
+    const char *is_carrying;                   /* whether the thread has met a taint */
+    const char *callers;                       /* the peers that a function was entered with */
     const char *peers; /* the lanes that would be with this one in the plain kernel */
     const char *header[sizeof(CheckHeader) / 4]; /* its fields, by word */
     const char *shared[2][2];                    /* [as a shared address][in 64 bits] */
@@ -39,7 +41,7 @@ typedef struct Output {
     Text *to;  /* the part that is being written */
     Text line; /* the operands that are being put together */
     uint32_t temporaries[3], labels;
-    uint32_t remembered_lookups;
+    uint32_t remembered_lookups, quick_lookups;
     bool is_together; /* the peers have met, and no label or call has come since */
     bool is_whole;    /* likewise, all lanes of the warp */
     Kept kept;
@@ -58,6 +60,9 @@ const char *emit_value(Function *function, uint32_t bits, const char *operation,
                        ...) PRINTF_LIKE(4);
 /* `value` plus a constant: a new register, unless that is 0. */
 const char *emit_plus(Function *function, uint32_t bits, const char *value, int64_t constant);
+/* `*predicate |= a comparison b`, where the predicate may be NULL and `type` is 's' or 'u'. */
+void emit_condition(Function *function, const char **predicate, const char *comparison, char type,
+                    uint32_t bits, const char *a, const char *b);
 /* The register in `slot`, which starts as 0 or false when the function is entered. */
 const char *emit_zeroed(Function *function, uint32_t bits, const char **slot);
 const char *emit_new_label(Function *function);
@@ -71,6 +76,7 @@ Aside emit_aside(Function *function, const char *condition);
 void emit_return(Function *function, Aside aside);
 /* The twin's names for the function's own registers and variables. */
 const char *emit_register(Function *function, uint32_t reg);
+const char *emit_companion(Function *function, uint32_t reg); /* which holds its origin */
 const char *emit_variable(Function *function, const PtxVariable *variable);
 const char *emit_register_like(Function *function, const char *name, uint32_t reg); /* a new one */
 void emit_declaration(Text *text, const PtxVariable *variable, const char *name);
@@ -86,6 +92,7 @@ void emit_declaration(Text *text, const PtxVariable *variable, const char *name)
 /* launch_values.c: registers that hold what the launch, or the caller, says. */
 const char *values_thread(Function *function);
 const char *values_lane(Function *function);
+const char *values_active_lanes(Function *function); /* as they are just here */
 const char *values_place(Function *function, const Step *step);
 const char *values_parameter_origin(Function *function, uint32_t word);
 #define VALUES_HEADER(function, field)                                                             \
@@ -163,8 +170,14 @@ void carrying_move(Function *function, const Step *step); /* before any step but
 void carrying_before_access(Function *function, const Step *step);
 void carrying_after_access(Function *function, const Step *step);
 
+/* lookups.c: the origins of loaded pointers. */
+/* Whether a pointer lies in the bounds of an origin, `at_start` or further on. */
+const char *lookups_is_inside(Function *function, const char *pointer, const char *origin,
+                              bool at_start);
+/* Sets the companion of a pointer that has just been loaded from `source`. */
+void lookups_search(Function *function, const Definition *definition, const char *source);
+
 /* companions.c: origins at run time. */
-const char *companions_of(Function *function, uint32_t reg);
 const char *companions_origin(Function *function, Origin origin);
 const char *companions_operand(Function *function, const PtxOperand *operand);
 const char *companions_source(Function *function); /* where a pointer to look up came from */
@@ -200,9 +213,41 @@ void slow_path_access(Function *function, const Step *step);
 
 /* cell_bits.c: which bits of the cells stand for which bytes. `address` is `bits` wide. */
 uint32_t cell_bits_of(uint32_t bytes); /* in a run of cells, for a bit for each byte */
+const char *cell_bits_address(Function *function, const char *cells, const char *address,
+                              uint32_t bits); /* of its cell, with `cells` as in CheckBounds */
 const char *cell_bits_low(Function *function, const char *address, uint32_t bits, int mask);
 /* A register with `pattern` moved to where `address` is among its aligned four cells. */
 const char *cell_bits_at(Function *function, const char *address, uint32_t bits, uint32_t pattern);
+
+/* byte_marks.c: each lane has stored `length` bytes, up to 16, at a multiple of `alignment`. */
+typedef struct {
+    const char *address, *cells; /* `bits` wide */
+    const char *space;           /* of the cells, as a modifier */
+    uint32_t bits, length, alignment;
+} ByteMarks;
+void byte_marks_write(Function *function, ByteMarks marks);
+
+/* whole_arrays.c: shared arrays whose cells need no more looks. */
+const char *whole_arrays_include(Function *function, uint32_t bits); /* a predicate: all of these */
+void whole_arrays_look(Function *function, const Step *step);        /* after any step */
+
+/* A group while its test is being written. */
+typedef struct {
+    const Group *group;
+    Root *root;         /* NULL if the origin is dynamic */
+    const char *anchor; /* `bits` wide, in the space of `cells` */
+    const char *cells;  /* NULL if it can have none */
+    const char *space;  /* of the cells, as a modifier */
+    const char *object; /* the address of its CheckObject, if the origin is dynamic */
+    const char *is_due; /* a predicate, if the group is a copy's source that may go unread */
+    uint32_t bits;
+    bool may_lack_cells; /* `cells` may be 0 at run time */
+    uint32_t scan_bit;   /* see whole_arrays.c */
+} Subject;
+
+/* cells.c: the cells of a group whose place has passed its test. */
+void cells_test(Function *function, const Subject *subject, const char **failed); /* a predicate */
+void cells_mark(Function *function, const Subject *subject);
 
 /* tracks.c: marks the bytes of a group that has passed its test. `object` holds the address of its
  * CheckObject, and `is_due` is NULL or a predicate. */

@@ -52,6 +52,17 @@ const char *emit_plus(Function *function, uint32_t bits, const char *value, int6
     return constant ? emit_value(function, bits, "add.s", "%s, %" PRId64, value, constant) : value;
 }
 
+void emit_condition(Function *function, const char **predicate, const char *comparison, char type,
+                    uint32_t bits, const char *a, const char *b) {
+    const char *result = emit_temporary(function, 1);
+    if (*predicate)
+        emit(function, "setp.%s.or.%c%u %s, %s, %s, %s", comparison, type, bits, result, a, b,
+             *predicate);
+    else
+        emit(function, "setp.%s.%c%u %s, %s, %s", comparison, type, bits, result, a, b);
+    *predicate = result;
+}
+
 const char *emit_new_label(Function *function) {
     return emit_name(function, "$_%u", function->output->labels++);
 }
@@ -111,6 +122,10 @@ const char *emit_register(Function *function, uint32_t number) {
     if (!variable->range) return variable->name;
     return reg->name =
                emit_name(function, "%s%u", variable->name, number - variable->first_register);
+}
+
+const char *emit_companion(Function *function, uint32_t reg) {
+    return emit_zeroed(function, 64, &function->registers[reg].companion);
 }
 
 const char *emit_variable(Function *function, const PtxVariable *variable) {

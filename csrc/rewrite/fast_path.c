@@ -7,20 +7,6 @@ _Static_assert(sizeof(CheckLaunch) % 16 == 0 && sizeof(CheckObject) % 16 == 0 &&
                    offsetof(CheckLaunch, closed) % 16 == 0,
                "both bounds are loaded at once");
 
-/* A group while its test is being written. */
-typedef struct {
-    const Group *group;
-    Root *root;         /* NULL if the origin is dynamic */
-    const char *anchor; /* `bits` wide, in the space of `cells` */
-    const char *cells;  /* NULL if it can have none */
-    const char *space;  /* of the cells, as a modifier */
-    const char *object; /* the address of its CheckObject, if the origin is dynamic */
-    const char *is_due; /* a predicate, if the group is a copy's source that may go unread */
-    uint32_t bits;
-    bool may_lack_cells; /* `cells` may be 0 at run time */
-    bool reads;
-} Subject;
-
 /* The groups that are tested together, and what has been found so far. */
 typedef struct {
     Function *function;
@@ -34,26 +20,14 @@ typedef struct {
 #define EACH_SUBJECT(subject, test)                                                                \
     for (Subject *subject = (test)->subjects; subject < (test)->subjects + (test)->count; subject++)
 
-/* `*predicate |= a comparison b`, where `type` is such as "s64". */
-static void add_condition(Function *function, const char **predicate, const char *comparison,
-                          char type, uint32_t bits, const char *a, const char *b) {
-    const char *result = emit_temporary(function, 1);
-    if (*predicate)
-        emit(function, "setp.%s.or.%c%u %s, %s, %s, %s", comparison, type, bits, result, a, b,
-             *predicate);
-    else
-        emit(function, "setp.%s.%c%u %s, %s, %s", comparison, type, bits, result, a, b);
-    *predicate = result;
-}
-
 /* The comparisons are signed, so bounds that end at 0 let nothing through. */
 static void test_bounds(Test *test, const Subject *subject, const char *begin, const char *end) {
     Function *function = test->function;
     uint32_t bits = subject->bits;
     begin = emit_plus(function, bits, begin, -subject->group->low);
     end = emit_plus(function, bits, end, -subject->group->high);
-    add_condition(function, &test->failed, "lt", 's', bits, subject->anchor, begin);
-    add_condition(function, &test->failed, "gt", 's', bits, subject->anchor, end);
+    emit_condition(function, &test->failed, "lt", 's', bits, subject->anchor, begin);
+    emit_condition(function, &test->failed, "gt", 's', bits, subject->anchor, end);
 }
 
 /* For a root whose place is known to the compiler, or whose size is. */
@@ -73,8 +47,8 @@ static void test_array(Test *test, const Subject *subject) {
     } else {
         const char *offset = emit_value(function, bits, "sub.s", "%s, %s", subject->anchor,
                                         emit_plus(function, bits, begin, -group->low));
-        add_condition(function, &test->failed, "gt", 'u', bits, offset,
-                      emit_name(function, "%" PRId64, slack));
+        emit_condition(function, &test->failed, "gt", 'u', bits, offset,
+                       emit_name(function, "%" PRId64, slack));
     }
 }
 
@@ -88,19 +62,30 @@ static void make_generic(Function *function, Subject *subject) {
     subject->bits = 64;
 }
 
+/* Once an address is known to be in shared memory, 32 bits hold it. */
+static void make_narrow(Function *function, Subject *subject) {
+    if (subject->group->space != PTX_SHARED)
+        subject->anchor = emit_value(function, 64, "cvta.to.shared.u", "%s", subject->anchor);
+    if (subject->bits == 64)
+        subject->anchor = emit_value(function, 32, "cvt.u32.u64", "%s", subject->anchor);
+    subject->bits = 32;
+}
+
 static void test_static(Test *test, Subject *subject) {
     Function *function = test->function;
     Root *root = subject->root;
+    bool is_inside = subject->group->proven & PROVEN_INSIDE;
     if (root->kind == ROOT_ARGUMENT || root->kind == ROOT_GLOBAL) {
         const char *begin = VALUES_BOUNDS(function, root, begin);
-        test_bounds(test, subject, begin, VALUES_BOUNDS(function, root, end));
-        subject->cells = VALUES_BOUNDS(function, root, cells);
+        if (!is_inside) test_bounds(test, subject, begin, VALUES_BOUNDS(function, root, end));
+        if (subject->group->needs_cells) subject->cells = VALUES_BOUNDS(function, root, cells);
         subject->may_lack_cells = true;
         return;
     }
-    test_array(test, subject);
-    if (root->kind != ROOT_SHARED || libraries_keep_written(function, root)) return;
-    if (subject->bits == 64 || function->rewriter->request->spills) make_generic(function, subject);
+    if (!is_inside) test_array(test, subject);
+    if (root->kind != ROOT_SHARED || !subject->group->needs_cells) return;
+    if (function->ptx->is_kernel) subject->scan_bit = root->scan_bit;
+    (function->rewriter->request->spills ? make_generic : make_narrow)(function, subject);
     subject->cells = values_shared_cells(function, subject->bits);
     subject->space = subject->bits == 32 ? ".shared" : "";
 }
@@ -138,7 +123,7 @@ static void test_dynamic(Test *test, Subject *subject) {
 static void test_alignment(Test *test, const Subject *subject) {
     Function *function = test->function;
     uint32_t size = subject->group->size, bits = subject->bits;
-    if (size == 1) return;
+    if (size == 1 || subject->group->proven & PROVEN_ALIGNED) return;
     const char *address = emit_plus(function, bits, subject->anchor, subject->group->low % size);
     const char *low_bits = emit_value(function, bits, "and.b", "%s, %u", address, size - 1);
     const char **all = &test->misaligned[bits / 64];
@@ -148,8 +133,8 @@ static void test_alignment(Test *test, const Subject *subject) {
 static void add_misalignments(Test *test) {
     for (uint32_t i = 0; i < COUNT_OF(test->misaligned); i++)
         if (test->misaligned[i])
-            add_condition(test->function, &test->failed, "ne", 'u', 32 << i, test->misaligned[i],
-                          "0");
+            emit_condition(test->function, &test->failed, "ne", 'u', 32 << i, test->misaligned[i],
+                           "0");
 }
 
 static void test_place(Test *test, Subject *subject) {
@@ -165,6 +150,7 @@ static void test_place_if_due(Test *test, Subject *subject) {
     Test own = {.function = function};
     test_place(&own, subject);
     add_misalignments(&own);
+    if (!own.failed) return;
     const char *failed = emit_value(function, 1, "and.pred", "%s, %s", own.failed, subject->is_due);
     test->failed =
         test->failed ? emit_value(function, 1, "or.pred", "%s, %s", failed, test->failed) : failed;
@@ -183,52 +169,10 @@ static void add_subject(Test *test, const Group *group) {
     subject->is_due = spell_copy_reads(function, first);
     EACH_LINK(link, group->accesses) {
         CheckAccess facts = ((const Access *)link->item)->facts;
-        subject->reads |= facts.needed != 0;
+        if (subject->root) subject->root->is_read |= facts.needed != 0;
         if (subject->root) subject->root->is_written |= facts.mode != CHECK_READ;
     }
-    if (subject->root) subject->root->is_read |= subject->reads;
     (subject->is_due ? test_place_if_due : test_place)(test, subject);
-}
-
-static const char *cell_at(Function *function, const Subject *subject, const char *address) {
-    const char *word = emit_value(function, subject->bits, "shr.u", "%s, 2", address);
-    return emit_value(function, subject->bits, "add.s", "%s, %s", subject->cells, word);
-}
-
-/* Accesses of whole words have their cells at constant distances from `first`, the group's. */
-static void test_cells_of(Test *test, const Subject *subject, const Access *access,
-                          const char *first) {
-    Function *function = test->function;
-    uint32_t size = access->facts.size, wanted = cell_bits_of(access->facts.needed);
-    const char *cells = emit_temporary(function, 32);
-    if (first) {
-        emit(function, "ld%s.u%u %s, [%s+%" PRId64 "]", subject->space, 2 * size, cells, first,
-             (access->displacement - subject->group->low) / 4);
-    } else {
-        const char *address =
-            emit_plus(function, subject->bits, subject->anchor, access->displacement);
-        emit(function, "ld%s.u8 %s, [%s]", subject->space, cells,
-             cell_at(function, subject, address));
-        cells = emit_value(function, 32, "shr.u", "%s, %s", cells,
-                           cell_bits_low(function, address, subject->bits, 3));
-    }
-    if (!first || wanted != cell_bits_of((1u << size) - 1))
-        cells = emit_value(function, 32, "and.b", "%s, %u", cells, wanted);
-    add_condition(function, &test->failed, "ne", 'u', 32, cells, emit_name(function, "%u", wanted));
-}
-
-static const char *first_cell(Function *function, const Subject *subject) {
-    if (subject->group->size < 4) return NULL;
-    return cell_at(function, subject,
-                   emit_plus(function, subject->bits, subject->anchor, subject->group->low));
-}
-
-static void test_cells(Test *test, const Subject *subject) {
-    const char *first = first_cell(test->function, subject);
-    EACH_LINK(link, subject->group->accesses) {
-        const Access *access = link->item;
-        if (access->facts.needed) test_cells_of(test, subject, access, first);
-    }
 }
 
 static void give_up_if_failed(Test *test, const char *slow) {
@@ -240,7 +184,7 @@ static void test_cells_if_due(Test *test, const Subject *subject, const char *sl
     const char *done = emit_new_label(test->function);
     give_up_if_failed(test, slow);
     emit(test->function, "@!%s bra %s", subject->is_due, done);
-    test_cells(test, subject);
+    cells_test(test->function, subject, &test->failed);
     give_up_if_failed(test, slow);
     emit_label(test->function, done);
 }
@@ -264,7 +208,13 @@ static const char *watched_bounds(Test *test) {
 static void add_watch(Test *test, const char **predicate, uint32_t bits) {
     const char *watched =
         emit_value(test->function, 32, "and.b", "%s, %u", watched_bounds(test), bits);
-    add_condition(test->function, predicate, "ne", 'u', 32, watched, "0");
+    emit_condition(test->function, predicate, "ne", 'u', 32, watched, "0");
+}
+
+/* Nothing is proven inside an argument on a boundary, unless everything is. */
+static bool may_be_boundary(const Subject *subject) {
+    return subject->root && subject->root->kind == ROOT_ARGUMENT &&
+           !(subject->group->proven & PROVEN_INSIDE);
 }
 
 /* A predicate: some object is partly written or on a boundary, so that there is more to test. */
@@ -275,12 +225,11 @@ static const char *needs_closer_look(Test *test, uint32_t *boundaries) {
     EACH_SUBJECT(subject, test) {
         if (!subject->may_lack_cells) continue;
         int number = subject->root ? values_bounds_number(function, subject->root) : -1;
-        if (number < 0 && subject->reads)
-            add_condition(function, &needs, "ne", 'u', 64, subject->cells, "0");
+        if (number < 0 && subject->group->reads_cells)
+            emit_condition(function, &needs, "ne", 'u', 64, subject->cells, "0");
         if (number < 0) continue;
-        partial |= (uint32_t)subject->reads << number;
-        *boundaries |= (uint32_t)(subject->root->kind == ROOT_ARGUMENT)
-                       << (CHECK_MAX_BOUNDS + number);
+        partial |= (uint32_t)subject->group->reads_cells << number;
+        *boundaries |= (uint32_t)may_be_boundary(subject) << (CHECK_MAX_BOUNDS + number);
     }
     if (partial | *boundaries) add_watch(test, &needs, partial | *boundaries);
     return needs;
@@ -293,8 +242,7 @@ static void note_boundaries(Test *test, uint32_t boundaries) {
     add_watch(test, &has_any, boundaries);
     emit(function, "@!%s bra %s", has_any, done);
     EACH_SUBJECT(subject, test) {
-        if (!subject->root || subject->root->kind != ROOT_ARGUMENT || repeats_root(test, subject))
-            continue;
+        if (!may_be_boundary(subject) || repeats_root(test, subject)) continue;
         const char *flag = emit_plus(function, 64, values_object(function, subject->root),
                                      offsetof(CheckObject, is_unreached));
         const char *unreached = emit_value(function, 32, "ld.global.u8", "[%s]", flag);
@@ -314,16 +262,17 @@ static void test_partial(Test *test, const Subject *first, const char *slow) {
     Function *function = test->function;
     const char *whole = NULL;
     for (const Subject *subject = first; subject < test->subjects + test->count; subject++) {
-        if (!subject->reads || (subject != first && (!first->root || subject->root != first->root)))
+        if (!subject->group->reads_cells ||
+            (subject != first && (!first->root || subject->root != first->root)))
             continue;
         if (!whole)
             emit(function, "@%s bra %s",
-                 emit_value(function, 1, "setp.eq.u64", "%s, 0", first->cells),
+                 emit_value(function, 1, "setp.eq.u64", "%s, 0", subject->cells),
                  whole = emit_new_label(function));
         if (subject->is_due)
             test_cells_if_due(test, subject, slow);
         else
-            test_cells(test, subject);
+            cells_test(test->function, subject, &test->failed);
     }
     give_up_if_failed(test, slow);
     if (whole) emit_label(function, whole);
@@ -336,8 +285,8 @@ static void look_closer(Test *test, const char *slow) {
     const char *needs = needs_closer_look(test, &boundaries);
     if (!needs) return give_up_if_failed(test, slow);
     const char *closer = emit_new_label(function), *back = emit_new_label(function);
-    emit(function, "@%s bra %s", emit_value(function, 1, "or.pred", "%s, %s", needs, test->failed),
-         closer);
+    if (test->failed) needs = emit_value(function, 1, "or.pred", "%s, %s", needs, test->failed);
+    emit(function, "@%s bra %s", needs, closer);
     emit_label(function, back);
     Text *out = emit_into(function, &function->output->tail);
     emit_label(function, closer);
@@ -350,71 +299,44 @@ static void look_closer(Test *test, const char *slow) {
     emit_into(function, out);
 }
 
+static bool reads_shared_cells(const Subject *subject) {
+    return subject->cells && !subject->may_lack_cells && subject->group->reads_cells;
+}
+
+/* Those of the arrays that are watched for becoming whole, or those of the others. */
+static void test_shared_cells(Test *test, bool are_scanned, const char *slow) {
+    Function *function = test->function;
+    uint32_t bits = 0;
+    EACH_SUBJECT(subject, test)
+        if (are_scanned && reads_shared_cells(subject)) bits |= subject->scan_bit;
+    const char *whole = bits ? emit_new_label(function) : NULL;
+    if (whole) emit(function, "@%s bra %s", whole_arrays_include(function, bits), whole);
+    EACH_SUBJECT(subject, test)
+        if (reads_shared_cells(subject) && !subject->scan_bit == !are_scanned)
+            cells_test(test->function, subject, &test->failed);
+    give_up_if_failed(test, slow);
+    if (whole) emit_label(function, whole);
+}
+
 static void test_groups(Test *test, const Segment *segment, bool are_invariant, const char *slow) {
     for (uint32_t i = 0; i < segment->group_count; i++)
         if (segment->groups[i].is_invariant == are_invariant)
             add_subject(test, &segment->groups[i]);
     add_misalignments(test);
     look_closer(test, slow);
-    EACH_SUBJECT(subject, test)
-        if (subject->cells && !subject->may_lack_cells && subject->reads) test_cells(test, subject);
-    give_up_if_failed(test, slow);
-}
-
-/* Bytes that the segment also loads have just been seen to be written. */
-static bool needs_mark(const Group *group, const Access *store) {
-    if (store->facts.mode == CHECK_READ) return false;
-    EACH_LINK(link, group->accesses) {
-        const Access *other = link->item;
-        if (other->displacement == store->displacement &&
-            other->facts.needed == (1u << group->size) - 1)
-            return false;
-    }
-    return true;
-}
-
-/* Part of a cell takes an atomic, on the aligned four around it. */
-static void mark_part(Function *function, const Subject *subject, const Access *store,
-                      const char *guard) {
-    const char *address = emit_plus(function, subject->bits, subject->anchor, store->displacement);
-    const char *four =
-        emit_value(function, subject->bits, "and.b", "%s, -4", cell_at(function, subject, address));
-    const char *mask =
-        cell_bits_at(function, address, subject->bits, (1u << store->facts.size) - 1);
-    emit(function, "%sred%s.or.b32 [%s], %s", guard, subject->space, four, mask);
-}
-
-static void mark(Function *function, const Subject *subject) {
-    const Group *group = subject->group;
-    const char *guard = NULL, *first = NULL;
-    EACH_LINK(link, group->accesses) {
-        const Access *store = link->item;
-        if (!needs_mark(group, store)) continue;
-        if (!guard) first = first_cell(function, subject);
-        if (!guard && subject->may_lack_cells)
-            guard = emit_name(function, "@%s ",
-                              emit_value(function, 1, "setp.ne.u64", "%s, 0", subject->cells));
-        if (!guard) guard = "";
-        if (first)
-            emit(function, "%sst%s.u%u [%s+%" PRId64 "], %u", guard, subject->space,
-                 2 * group->size, first, (store->displacement - group->low) / 4,
-                 cell_bits_of((1u << group->size) - 1));
-        else
-            mark_part(function, subject, store, guard);
-    }
+    test_shared_cells(test, false, slow);
+    test_shared_cells(test, true, slow);
 }
 
 /* Whether it may be in a buffer or a module's variable. */
 static bool is_allocated(const Subject *subject) {
-    if (subject->root)
-        return subject->root->kind != ROOT_SHARED && subject->root->kind != ROOT_EXTENT;
-    return subject->group->space != PTX_SHARED;
+    return subject->root ? roots_is_allocated(subject->root) : subject->group->space != PTX_SHARED;
 }
 
 static void mark_all(Test *test) {
     Function *function = test->function;
     EACH_SUBJECT(subject, test) {
-        if (subject->cells) mark(function, subject);
+        if (subject->cells) cells_mark(function, subject);
         if (!function->rewriter->request->leaves_tracks || !is_allocated(subject)) continue;
         tracks_leave(function, subject->group, subject->anchor,
                      subject->root ? values_object(function, subject->root) : subject->object,

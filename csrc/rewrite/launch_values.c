@@ -24,6 +24,12 @@ const char *values_lane(Function *function) {
     return function->output->kept.lane;
 }
 
+const char *values_active_lanes(Function *function) {
+    const char *active = emit_temporary(function, 32);
+    emit(function, "activemask.b32 %s", active);
+    return active;
+}
+
 const char *values_place(Function *function, const Step *step) {
     if (function->ptx->is_kernel || (step && step->place))
         return emit_name(function, "%u", step ? step->place : 0);

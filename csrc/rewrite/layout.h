@@ -151,9 +151,10 @@ typedef enum {
      * a key for where it was loaded from (36 bits), and the later object's id (24). */
     CHECK_TAG_BOUNDARY,
 } CheckTag;
-enum { CHECK_TAG_SHIFT = 60, CHECK_KEY_SHIFT = 24 };
+enum { CHECK_TAG_SHIFT = 60, CHECK_KEY_SHIFT = 24, CHECK_SOURCE_BITS = 35 };
 #define CHECK_TAGGED(tag, rest) ((uint64_t)(tag) << CHECK_TAG_SHIFT | (rest))
-#define CHECK_REACH_SLOT(origin) (((origin)*0x9e3779b97f4a7c15u >> 32) % CHECK_REACHES)
+#define CHECK_REACH_FACTOR ((uint64_t)0x9e3779b97f4a7c15u)
+#define CHECK_REACH_SLOT(origin) (((origin)*CHECK_REACH_FACTOR >> 32) % CHECK_REACHES)
 
 /* All that checked code needs to pass an access without calling the runtime. */
 typedef struct {
@@ -230,6 +231,17 @@ typedef struct CheckExtent {
     uint32_t origins : 14, taints : 14;
 } CheckExtent;
 
+/* A short cut into the table of all allocations. An address has the bucket that is numbered by its
+ * distance from `lowest`, shifted, cut to 32 bits and held to `last`. A bucket names the objects
+ * that may hold such an address, and always at least one, whose bounds may be closed. */
+typedef struct {
+    uint64_t buckets, lowest;
+    uint32_t shift, last;
+} CheckIndex;
+typedef struct {
+    uint64_t first, count;
+} CheckBucket;
+
 /* A kernel gets this as its last parameter, followed by the bounds of its first objects. */
 typedef struct {
     uint64_t launch;            /* the CheckLaunch */
@@ -249,11 +261,13 @@ typedef struct {
     uint64_t attention; /* a word in host memory, set when the report is not empty; or 0 */
     CheckBounds closed; /* stands in for the bounds of an origin that is no object */
     uint64_t table;     /* objects for all allocations, by address, none overlapping */
-    uint64_t heap;      /* the CheckHeap, or 0 if no kernel has used it */
-    uint64_t output;    /* where printf's records go */
-    uint64_t trace;     /* room for CheckTraced entries, or 0 */
-    uint64_t spill;     /* if shared memory has no room for its cells, a copy per multiprocessor */
-    uint64_t textures;  /* the CheckTextures: see texture_layout.h */
+    CheckIndex index;
+    uint64_t padding;
+    uint64_t heap;     /* the CheckHeap, or 0 if no kernel has used it */
+    uint64_t output;   /* where printf's records go */
+    uint64_t trace;    /* room for CheckTraced entries, or 0 */
+    uint64_t spill;    /* if shared memory has no room for its cells, a copy per multiprocessor */
+    uint64_t textures; /* the CheckTextures: see texture_layout.h */
     uint32_t texture_mask; /* their number, less 1 */
     uint32_t table_count, object_count, shared_count;
     uint32_t output_bytes, trace_capacity;

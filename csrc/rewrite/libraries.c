@@ -14,8 +14,8 @@ bool libraries_own(const PtxFunction *kernel) {
 }
 
 bool libraries_keep_written(const Function *function, const Root *shared) {
-    return libraries_own(function->rewriter->request->kernel) && !shared->takes_taint &&
-           !function->rewriter->result->scatters_taint;
+    return libraries_own(function->rewriter->request->kernel) &&
+           !roots_may_unwrite(function->rewriter, shared);
 }
 
 /* Whether the step is in a header of CUB's with `part` in its name, or in what that has inlined. */

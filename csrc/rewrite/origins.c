@@ -243,7 +243,9 @@ bool origins_follow(Function *function) {
             function->lists_extents |= passed || noted;
             want(function, noted, &pending);
             want(function, passed, &pending);
-            want(function, origins_stored(function, step, element), &pending);
+            const PtxOperand *stored = origins_stored(function, step, element);
+            function->rewriter->stores_pointers |= stored != NULL;
+            want(function, stored, &pending);
         }
     }
     bool asks_more = false;

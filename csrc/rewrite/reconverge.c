@@ -13,12 +13,6 @@ static const char *parted(Function *function, Block *join) {
     return emit_zeroed(function, 32, &join->parted);
 }
 
-static const char *active_lanes(Function *function) {
-    const char *active = emit_temporary(function, 32);
-    emit(function, "activemask.b32 %s", active);
-    return active;
-}
-
 /* A predicate: some of `lanes` are not among `others`. */
 static const char *has_more(Function *function, const char *lanes, const char *others) {
     const char *more = emit_value(function, 32, "and.b", "%s, %s", lanes,
@@ -41,7 +35,8 @@ static const char *call_roll(Function *function, const char *lanes, bool is_stay
  * memory, and mostly merges the rest into one piece again. Nothing counts on the merging. */
 static void meet_peers(Function *function) {
     if (function->output->is_together) return;
-    Aside aside = emit_aside(function, has_more(function, peers(function), active_lanes(function)));
+    Aside aside =
+        emit_aside(function, has_more(function, peers(function), values_active_lanes(function)));
     emit(function, "mov.b32 %s, %s", peers(function), call_roll(function, peers(function), true));
     emit(function, "bar.warp.sync %s", peers(function));
     return_together(function, aside);
@@ -50,7 +45,7 @@ static void meet_peers(Function *function) {
 /* The lanes that are here as the plain kernel would see them. The hardware joins some ways that we
  * do not, so that is the active ones if they lack none of their peers, and otherwise the peers. */
 static const char *present_lanes(Function *function) {
-    const char *active = active_lanes(function), *callers = function->output->kept.callers;
+    const char *active = values_active_lanes(function), *callers = function->output->kept.callers;
     if (callers) emit(function, "and.b32 %s, %s, %s", active, active, callers);
     const char *is_split = emit_value(function, 1, "vote.sync.any.pred", "%s, %s",
                                       has_more(function, peers(function), active), active);

@@ -71,6 +71,19 @@ static void settle(Rewriter *rewriter, bool (*pass)(Function *function)) {
     }
 }
 
+/* A lean twin that can load no unwritten bytes to carry along needs no taints. */
+static void take_proofs(Rewriter *rewriter) {
+    const CheckRequest *request = rewriter->request;
+    Function *kernel = rewriter->functions[request->kernel->index];
+    proofs_read(kernel);
+    if (!request->general) return;
+    roots_number_as(kernel, request->general);
+    EACH_FUNCTION(function, rewriter)
+        if (taints_can_start(function)) return;
+    rewriter->result->has_taints = false;
+    EACH_FUNCTION(function, rewriter) function->planes.is_tainted = false;
+}
+
 static void analyse(Rewriter *rewriter) {
     EACH_FUNCTION(function, rewriter) {
         steps_read(function);
@@ -97,10 +110,11 @@ static void analyse(Rewriter *rewriter) {
         taints_find_loads(function);
     }
     settle(rewriter, taints_spread);
+    EACH_FUNCTION(function, rewriter) local_sizes_read(function);
+    take_proofs(rewriter);
     EACH_FUNCTION(function, rewriter) {
         taints_plan(function);
         planes_lay_out(function);
-        local_sizes_read(function);
         segments_plan(function);
         fusion_plan(function);
         meetings_plan(function);
@@ -196,6 +210,8 @@ void check_free(CheckedPtx *result) {
     VEC_FREE(&result->objects);
     VEC_FREE(&result->places);
     VEC_FREE(&result->sites);
+    VEC_FREE(&result->questions);
+    VEC_FREE(&result->asked);
 }
 
 /* The table has a slot for every function, by index. */

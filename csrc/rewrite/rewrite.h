@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/vec.h"
 #include "ptx/ptx.h"
+#include "reach/reach.h"
 #include "rewrite/layout.h"
 
 typedef enum {
@@ -30,6 +31,18 @@ typedef size_t CheckLocalSizer(const void *source, CheckPlace place, size_t room
 /* What a call of the function adds to a thread's depth: see CheckLaunch.counts_bytes. */
 typedef uint32_t CheckFrameSizer(const void *caller, const PtxFunction *function);
 
+/* What holds for one access in all threads of a launch, so that a twin for it need not test that.
+ */
+typedef enum {
+    PROVEN_INSIDE = 1 << 0, /* its root */
+    PROVEN_ALIGNED = 1 << 1,
+    PROVEN_WRITTEN = 1 << 2, /* all that it can reach is, and has no cells */
+    PROVEN_FORWARD = 1 << 3, /* it is not behind the loaded pointer that it was made from */
+    PROVEN_QUAD = 1 << 4,    /* it starts an aligned 16 bytes of shared memory */
+} CheckProof;
+
+typedef struct CheckedPtx CheckedPtx;
+
 typedef struct {
     const PtxModule *module, *runtime;
     const PtxFunction *kernel;
@@ -42,6 +55,9 @@ typedef struct {
     CheckFrameSizer *size_frame; /* NULL for 1 each */
     const void *caller;
     bool knows_textures; /* the host sees all textures and surfaces being made */
+    /* For a lean twin: CheckProofs for each question of the general one, whose ids it keeps. */
+    const uint8_t *proofs;
+    const CheckedPtx *general;
 } CheckRequest;
 
 typedef enum {
@@ -60,7 +76,9 @@ typedef struct {
     bool is_read, is_written;           /* as far as can be seen before it runs */
     bool goes_forwards, goes_backwards; /* likewise: it is added to, or a variable is taken off */
     bool gives_taint, takes_taint;      /* likewise: structs are copied from it, or to it */
-    uint32_t stride; /* likewise: the size of the elements that it is indexed by; or 0 */
+    uint32_t stride;       /* likewise: the size of the elements that it is indexed by; or 0 */
+    bool has_unasked_uses; /* likewise: not all that is reached through it is among the questions */
+    uint32_t scan_bit;     /* of a shared array that the twin watches become whole; or 0 */
     bool has_id;
     uint32_t id; /* of its CheckObject, or of its CheckExtent within its function */
 } Root;
@@ -82,13 +100,21 @@ typedef struct CheckUse {
     const PtxStatement *rounding; /* of a subword; NULL if it is in a caller */
 } CheckUse;
 
-/* A zeroed CheckedPtx is empty; free it whether or not the rewrite succeeded. */
+/* The access that a question is about. */
 typedef struct {
+    const Root *root; /* NULL if it is not known before the launch */
+    uint32_t size;
+} CheckAsked;
+
+/* A zeroed CheckedPtx is empty; free it whether or not the rewrite succeeded. */
+struct CheckedPtx {
     Text ptx;
     Arena arena;
     VEC(Root *) objects;             /* by id: what the launch's CheckObjects must stand for */
     VEC(CheckPlace) places;          /* the first is the unknown place */
     VEC(const PtxStatement *) sites; /* by CheckAccess.site, less 1 */
+    VEC(ReachQuestion) questions;    /* about the kernel's own accesses */
+    VEC(CheckAsked) asked;           /* for each */
     const CheckUse *uses;
     uint32_t shared_count;  /* the objects that are shared arrays */
     uint32_t bounds_count;  /* of the objects after those, whose bounds follow the CheckHeader */
@@ -96,13 +122,14 @@ typedef struct {
     uint32_t static_shared_bytes;
     uint64_t largest_frame;   /* of any function's local variables */
     bool searches;            /* it looks addresses up, so it needs the table of all allocations */
+    bool uses_index;          /* into that table */
     bool has_unbounded_stack; /* it recurses, or calls alloca */
     bool has_taints;          /* it may copy unwritten bytes: see taints.c */
     bool has_copies;          /* asynchronous ones, which may do so too */
     bool scatters_taint;      /* through pointers whose root is not known before it runs */
     bool uses_textures;       /* or surfaces */
     bool uses_function_table, prints;
-} CheckedPtx;
+};
 
 /* What cannot be checked is an ERROR_UNSUPPORTED that names the statement. */
 bool check_rewrite(const CheckRequest *request, CheckedPtx *result, Error *error);

@@ -191,6 +191,8 @@ typedef struct Access {
     Around around;
     uint32_t copied; /* the elements of a load that can carry a taint on, should they get one */
     const Subword *subword;
+    uint8_t proven; /* CheckProofs */
+    bool is_free;   /* so much is that nothing is left to test or to mark, and it has no group */
     /* Of a deferred load: the registers that keep what the runtime needs, should it matter. */
     struct {
         const char *elements, *address, *origin;
@@ -256,6 +258,8 @@ typedef struct {
     uint32_t size;
     int64_t low, high; /* the bytes that they span, from the anchor */
     Link *accesses;
+    uint8_t proven;                /* of them all */
+    bool reads_cells, needs_cells; /* the latter if it tests or marks them */
     bool is_invariant; /* in its loop: once it has passed, it need not be tested again */
 } Group;
 
@@ -265,7 +269,8 @@ enum { SEGMENT_MAX_GROUPS = 8, SEGMENT_MAX_STEPS = 512 };
 struct Segment {
     Step *first, *last;
     Group groups[SEGMENT_MAX_GROUPS];
-    uint32_t group_count; /* 0 if it has no fast test */
+    uint32_t group_count;
+    bool has_fast_path, has_slow_path;
     /* If it starts with a tile, its warp takes either path as one. So many lanes have shares of its
      * tiles; or else this is 0. */
     uint32_t lanes;
@@ -314,10 +319,12 @@ struct Function {
     bool has_taints;
     Interface *interface;
     Link *callees;
-    bool lists_extents;    /* the runtime may have to find one of its extents by address */
-    bool allocates;        /* on its stack, with alloca */
-    int callers;           /* counted down by the search for recursion */
-    struct Output *output; /* emission's own */
+    bool lists_extents;      /* the runtime may have to find one of its extents by address */
+    bool allocates;          /* on its stack, with alloca */
+    bool goes_forward;       /* it is proven to reach nothing behind a pointer that it loads */
+    uint32_t scanned_arrays; /* the `scan_bit` of each */
+    int callers;             /* counted down by the search for recursion */
+    struct Output *output;   /* emission's own */
 };
 
 struct Rewriter {
@@ -333,8 +340,9 @@ struct Rewriter {
     Interface freeing, system; /* of free, and of the system's other functions */
     bool *runtime_needed;      /* by index in the runtime */
     bool uses_heap, passes_subwords;
-    bool needs_meetings; /* something in the kernel could tell if lanes stayed apart */
-    bool is_debug;       /* ptxas will not optimise the plain module */
+    bool stores_pointers; /* whose origin is worth keeping */
+    bool needs_meetings;  /* something in the kernel could tell if lanes stayed apart */
+    bool is_debug;        /* ptxas will not optimise the plain module */
     uint32_t shared_alignment, bounds_room;
     Map places; /* from a file's number and a line to the number of that place */
 };

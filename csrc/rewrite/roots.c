@@ -44,6 +44,16 @@ Root *roots_of_argument(Rewriter *rewriter, const PtxVariable *parameter, int64_
     return *slot;
 }
 
+void roots_number_as(Function *kernel, const CheckedPtx *general) {
+    Rewriter *rewriter = kernel->rewriter;
+    for (size_t id = general->shared_count; id < general->objects.count; id++) {
+        const Root *theirs = general->objects.items[id];
+        roots_id(rewriter, theirs->kind == ROOT_ARGUMENT
+                               ? rewriter->arguments[theirs->offset / 8]
+                               : roots_of_variable(kernel, theirs->variable));
+    }
+}
+
 static void note_variable(Function *function, Step *step, const PtxOperand *operand) {
     if (operand->kind != PTX_VARIABLE) return;
     const PtxVariable *variable = operand->variable;
@@ -72,6 +82,14 @@ CheckSpace roots_extent_space(const Root *root) {
 
 bool roots_is_tracked(const Root *root) {
     return root->kind != ROOT_CONSTANT && root->kind != ROOT_EXTENT;
+}
+
+bool roots_is_allocated(const Root *root) {
+    return root->kind != ROOT_SHARED && root->kind != ROOT_EXTENT;
+}
+
+bool roots_may_unwrite(const Rewriter *rewriter, const Root *root) {
+    return rewriter->result->has_taints && (root->takes_taint || rewriter->result->scatters_taint);
 }
 
 /* The compiler keeps all of a function's arrays in one variable, and takes the address of each as

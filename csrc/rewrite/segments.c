@@ -5,7 +5,7 @@
  */
 #include "rewrite/analysis.h"
 
-enum { MAX_DISPLACEMENT = 1 << 24, MAX_MEMOS = 8 };
+enum { MAX_DISPLACEMENT = 1 << 24, MAX_MEMOS = 8, MAX_SCANNED = 8, TESTS_FOR_SCAN = 8 };
 
 static bool is_near(int64_t offset) {
     return offset > -MAX_DISPLACEMENT && offset < MAX_DISPLACEMENT;
@@ -176,8 +176,12 @@ static void add_to_group(Function *function, Segment *segment, Access *access) {
     int64_t at = access->displacement = anchor.offset + access->offset;
     if (!group) {
         group = &segment->groups[segment->group_count++];
-        *group = (Group){anchor, access->space, access->facts.size, .low = at, .high = at};
+        *group = (Group){anchor,    access->space, access->facts.size,
+                         .low = at, .high = at,    .proven = access->proven};
     }
+    group->proven &= access->proven;
+    group->needs_cells |= !proofs_spare_cells(function, access);
+    group->reads_cells |= !proofs_spare_cells(function, access) && access->facts.needed;
     if (at < group->low) group->low = at;
     if (at + group->size > group->high) group->high = at + group->size;
     rewriter_link(function->rewriter, &group->accesses, access);
@@ -192,9 +196,18 @@ static bool suits_lanes(const Segment *segment, const Step *step) {
     return step->access->tile ? step->access->tile->lanes == segment->lanes : is_for_all;
 }
 
+static bool is_free(const Function *function, const Step *step) {
+    const Access *access = step->access;
+    return access->kind == ACCESS_PLAIN && proofs_place(access->proven) &&
+           has_fast_test(function, access, access->origin) &&
+           proofs_spare_cells(function, access) &&
+           !(function->rewriter->request->leaves_tracks && roots_is_allocated(access->origin.root));
+}
+
 /* Takes in all of a step's accesses, or none. */
 static bool admit(Function *function, Segment *segment, const Step *step) {
     uint32_t groups = segment->group_count;
+    if ((step->access->is_free = is_free(function, step))) return true;
     EACH_ACCESS(access, step) {
         if (!can_be_tested(function, segment, access)) return false;
         groups += !group_for(function, segment, access);
@@ -219,10 +232,8 @@ static void complete_preview(Function *function, const Segment *segment) {
     }
 }
 
-/* Only the copy of a struct makes written bytes unwritten again. */
 static bool stays_written(const Function *function, const Root *root) {
-    return roots_is_tracked(root) && !root->takes_taint &&
-           !function->rewriter->result->scatters_taint;
+    return roots_is_tracked(root) && !roots_may_unwrite(function->rewriter, root);
 }
 
 static bool is_invariant(const Function *function, const Group *group, const Step *loop) {
@@ -239,11 +250,18 @@ static bool is_invariant(const Function *function, const Group *group, const Ste
     return true;
 }
 
+/* A memo costs about as much as looking at two cells. */
+static bool is_worth_memo(const Group *group) {
+    const Link *accesses = group->accesses;
+    return !proofs_place(group->proven) ||
+           (group->reads_cells && accesses->next && accesses->next->next);
+}
+
 /* Bounds do not move, so where written bytes stay written, a test that has passed holds until its
  * address changes. Each memo takes a predicate, so only a function's first few loops get one. */
 static void find_invariants(Function *function, Segment *segment, int *memos) {
     for (Group *group = segment->groups; group < segment->groups + segment->group_count; group++) {
-        if ((*memos == MAX_MEMOS && !segment->has_memo) ||
+        if ((*memos == MAX_MEMOS && !segment->has_memo) || !is_worth_memo(group) ||
             !is_invariant(function, group, segment->first->loop))
             continue;
         *memos += !segment->has_memo;
@@ -276,6 +294,41 @@ static void extend(Function *function, Segment *segment) {
     }
 }
 
+static bool can_fail(const Segment *segment) {
+    for (const Step *step = segment->first; step <= segment->last; step++)
+        if (step->moves_taint) return true;
+    for (const Group *group = segment->groups; group < segment->groups + segment->group_count;
+         group++)
+        if (!proofs_place(group->proven) || group->reads_cells) return true;
+    return false;
+}
+
+/* How often the kernel tests a shared array's cells, where a test in a loop counts for many. */
+static uint32_t count_tests(const Function *kernel, const Root *array) {
+    uint32_t tests = 0;
+    VEC_EACH(step, &kernel->steps) {
+        const Segment *segment = step->segment;
+        for (uint32_t i = 0; segment && step == segment->first && i < segment->group_count; i++) {
+            const Group *group = &segment->groups[i];
+            if (group->anchor.origin.root == array && group->reads_cells)
+                tests += step->loop && !group->is_invariant ? TESTS_FOR_SCAN : 1;
+        }
+    }
+    return tests;
+}
+
+/* See whole_arrays.c. */
+static void choose_scanned_arrays(Function *kernel) {
+    const CheckedPtx *result = kernel->rewriter->result;
+    for (uint32_t id = 0, count = 0; id < result->shared_count && count < MAX_SCANNED; id++) {
+        Root *array = result->objects.items[id];
+        if ((array->offset | array->size) % 4 || !stays_written(kernel, array) ||
+            count_tests(kernel, array) < TESTS_FOR_SCAN)
+            continue;
+        kernel->scanned_arrays |= array->scan_bit = 1u << count++;
+    }
+}
+
 void segments_plan(Function *function) {
     int memos = 0;
     VEC_EACH(step, &function->steps) {
@@ -283,13 +336,16 @@ void segments_plan(Function *function) {
         Segment *segment = step->segment = rewriter_new(function->rewriter, 1, sizeof *segment);
         segment->first = segment->last = step;
         segment->lanes = step->access->tile ? step->access->tile->lanes : 0;
-        if (!suits_lanes(segment, step) || !admit(function, segment, step)) {
-            function->lists_extents = true;
-            continue;
+        segment->has_fast_path = suits_lanes(segment, step) && admit(function, segment, step);
+        if (segment->has_fast_path) {
+            note_definitions(function, step);
+            if (!stands_alone(step) && !step->access->is_free) extend(function, segment);
+            complete_preview(function, segment);
+            find_invariants(function, segment, &memos);
         }
-        note_definitions(function, step);
-        if (!stands_alone(step)) extend(function, segment);
-        complete_preview(function, segment);
-        find_invariants(function, segment, &memos);
+        segment->has_slow_path = !segment->has_fast_path || can_fail(segment);
+        function->lists_extents |= !segment->has_fast_path;
     }
+    if (function->ptx->is_kernel && !function->rewriter->request->spills)
+        choose_scanned_arrays(function);
 }

@@ -58,7 +58,7 @@ static void ask(Function *function, const Step *step, const char *verdict) {
     Access *access = step->access;
     const char *address = spell_access_address(function, access);
     slow_path_number(function, step, access);
-    if (step->segment->group_count && access->origin.root &&
+    if (step->segment->has_fast_path && access->origin.root &&
         access->origin.root->kind == ROOT_EXTENT && !step->moves_taint)
         return ask_about_extent(function, step, address, verdict);
     if (access->space == PTX_PARAM && function->ptx->is_kernel)

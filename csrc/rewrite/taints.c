@@ -194,6 +194,16 @@ bool taints_spread(Function *function) {
     return has_news;
 }
 
+bool taints_can_start(const Function *function) {
+    VEC_EACH(step, &function->steps) {
+        const Access *access = step->access;
+        if (access && access->copied && access->facts.tainted && used_bytes_are_tracked(access) &&
+            !(access->proven & PROVEN_WRITTEN))
+            return true;
+    }
+    return false;
+}
+
 /* The last use of a register that lives within one run of straight code; or else NULL. */
 static const Step *end_of_short_life(const Register *reg) {
     const Step *start = ((const Definition *)reg->definitions->item)->step;

@@ -173,7 +173,7 @@ INLINE uint64_t look_up(const CheckThread *thread, uint64_t pointer, uint64_t so
     if (!here) return before;
     if (is_dead_block(launch, before)) return here;
     if (!is_object(here) || !is_object(before)) return CHECK_NO_ORIGIN;
-    uint64_t key = (source / 8 & (((uint64_t)1 << 35) - 1)) + 1;
+    uint64_t key = (source / 8 & (((uint64_t)1 << CHECK_SOURCE_BITS) - 1)) + 1;
     uint64_t origin = CHECK_TAGGED(CHECK_TAG_BOUNDARY, key << CHECK_KEY_SHIFT) |
                       id_of(launch, global<const CheckObject>(here));
     return is_noted(launch, origin) && !is_noted(launch, end_key(pointer)) ? here : origin;
