@@ -18,6 +18,11 @@ static bool locate(Checker *checker, Address address, Span *span) {
            !extents_find(&checker->pool.extents, span->start);
 }
 
+Address bind_anchor(const CheckedLaunch *run, const Root *root) {
+    const Binding *binding = &run->checker->staging.bindings.items[root->id];
+    return root->kind == ROOT_ARGUMENT ? binding->value : binding->span.start;
+}
+
 static Span span_at(Checker *checker, Address address) {
     Allocation *found = table_allocation_at(&checker->table, address);
     Span span = {0};

@@ -12,5 +12,7 @@ void bind_note_writes(const CheckedLaunch *run);
 Binding bind_id(const CheckedLaunch *run, uint32_t id);
 /* NULL unless the root is an argument. */
 const Parameter *bind_parameter(const CheckedLaunch *run, const Root *root);
+/* The pointer that an argument holds, or where a module's variable starts. */
+Address bind_anchor(const CheckedLaunch *run, const Root *root);
 
 #endif

@@ -1,13 +1,10 @@
 /* Judging a survey's answers. */
 #include "checker/proofs.h"
 
-enum { FREE_SURVEYS = 8, SHARE_OF_LAUNCH = 4 };
+#include "checker/bind.h"
+#include "checker/row_tables.h"
 
-/* Where a question's anchor lies in the memory that its access may reach. */
-typedef struct {
-    int64_t before, after; /* the bytes on either side */
-    uint64_t alignment;    /* each power of two up to 16 that divides this divides its address */
-} Room;
+enum { FREE_SURVEYS = 8, SHARE_OF_LAUNCH = 4 };
 
 static Room room_in_array(const CheckedLaunch *run, const Root *root) {
     int64_t offset = root->kind == ROOT_EXTENT ? (int64_t)root->offset : 0;
@@ -17,45 +14,22 @@ static Room room_in_array(const CheckedLaunch *run, const Root *root) {
                   root->kind == ROOT_SHARED ? root->offset : root->variable->alignment};
 }
 
-/* An argument on a boundary has closed bounds for the runtime's sake. Any other that has leaves no
- * room: it is freed, or skips bytes, or is no object. */
-static Room room_in_object(const CheckObject *object, Address anchor) {
-    bool is_open = object->bounds.end || (object->is_boundary && !object->is_freed &&
-                                          object->space == CHECK_GLOBAL && !object->view);
-    int64_t before = (int64_t)(anchor - object->bounds.begin);
-    if (!is_open || (uint64_t)before > object->size) return (Room){-1, -1, anchor};
-    return (Room){before, (int64_t)object->size - before, anchor};
-}
-
-static bool is_aligned(Reach reach, Room room, uint32_t size) {
-    return ((uint64_t)reach.step | room.alignment) % size == 0;
-}
-
-static uint8_t judge_place(Reach reach, Room room, uint32_t size) {
-    if (reach.low > reach.high) return PROVEN_IDLE | PROVEN_INSIDE | PROVEN_ALIGNED;
-    bool is_inside = reach.low >= -room.before && reach.high <= room.after - size;
-    return (is_inside ? PROVEN_INSIDE : 0) | (is_aligned(reach, room, size) ? PROVEN_ALIGNED : 0);
-}
-
 /* An output's cells come and go from one launch to the next, and marking them costs no test. So to
  * keep the twins few, nothing is proven written unless the kernel reads it. */
 static uint8_t judge(const CheckedLaunch *run, CheckAsked asked, Reach reach) {
     const Root *root = asked.root;
     if (!root && reach.low > reach.high) return PROVEN_IDLE | PROVEN_FORWARD;
     if (!root) return reach.low >= 0 ? PROVEN_FORWARD : 0;
-    if (root->kind != ROOT_ARGUMENT && root->kind != ROOT_GLOBAL) {
+    if (!roots_has_object(root)) {
         Room room = room_in_array(run, root);
         bool starts_quad =
-            root->kind == ROOT_SHARED && reach.low <= reach.high && is_aligned(reach, room, 16);
-        return judge_place(reach, room, asked.size) | (starts_quad ? PROVEN_QUAD : 0);
+            root->kind == ROOT_SHARED && reach.low <= reach.high && room_aligns(room, reach, 16);
+        return room_judge(room, reach, asked.size) | (starts_quad ? PROVEN_QUAD : 0);
     }
     if (!root->has_id) return 0;
     const CheckObject *object = staging_objects(&run->checker->staging) + root->id;
-    Address anchor = root->kind == ROOT_ARGUMENT
-                         ? run->checker->staging.bindings.items[root->id].value
-                         : object->bounds.begin;
-    Room room = room_in_object(object, anchor);
-    uint8_t proven = judge_place(reach, room, asked.size);
+    Room room = room_in_object(object, bind_anchor(run, root));
+    uint8_t proven = room_judge(room, reach, asked.size);
     bool stays_in_it = room.after >= 0 && (!object->is_boundary || proven & PROVEN_INSIDE);
     return proven | (stays_in_it && root->is_read && !object->bounds.cells ? PROVEN_WRITTEN : 0);
 }
@@ -109,5 +83,5 @@ bool proofs_find(const CheckedLaunch *run, Twin *general, const uint8_t **proofs
         if (staging_objects(&run->checker->staging)[(*root)->id].is_boundary)
             doubt_boundary(code, *root, proving->latest);
     *proofs = proving->latest;
-    return true;
+    return row_tables_prove(run, answers, proving->latest, error);
 }

@@ -4,9 +4,7 @@
 #define CHECKER_PROOFS_H
 
 #include "checker/checked_launch.h"
-
-/* Only among a launch's own proofs: no thread comes to the access, so all the others hold. */
-enum { PROVEN_IDLE = 1 << 7 };
+#include "checker/room.h"
 
 /* Sets `*proofs` to CheckProofs for each of the twin's questions, which last until its next launch;
  * or to NULL if they are not worth their time. */

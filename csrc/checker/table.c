@@ -123,6 +123,16 @@ static size_t count_ending_by(const Table *table, Address address) {
     return low;
 }
 
+const CheckObject *table_object_at(const Table *table, Address address, const CheckObject *last) {
+    size_t at = last ? (size_t)(last - table->objects.items) : 0;
+    if (last && address >= end_of(last)) at++;
+    for (int tries = 0; tries < 2; tries++, at = count_ending_by(table, address)) {
+        const CheckObject *object = at < table->objects.count ? &table->objects.items[at] : NULL;
+        if (object && address - object->bounds.begin < object->size) return object;
+    }
+    return NULL;
+}
+
 /* Making cells is a change as well, but only where it is being made anyway. */
 static bool describe_stale(Table *table, Error *error) {
     const Ledger *ledger = &table->shadows->device->ledger;

@@ -27,6 +27,8 @@ bool table_is_ambiguous(const Table *table, const Allocation *found, Address poi
 
 /* Brings the device's copy up to date. */
 bool table_update(Table *table, bool is_closed, Error *error);
+/* After that: the object that holds an address, or NULL. The one after `last` is tried first. */
+const CheckObject *table_object_at(const Table *table, Address address, const CheckObject *last);
 /* Fills in all of `object` but its origin. A span with no allocation is another library's. */
 bool table_describe(Table *table, Span span, bool is_closed, CheckObject *object, Error *error);
 void table_free(Table *table);

@@ -44,11 +44,10 @@ static uint32_t resident_threads(const Launch *launch) {
 }
 
 /* A twin may hold only a little more than the kernel does, so that nearly as many of its warps are
- * resident. */
+ * resident. But one that keeps a tile of sums in registers has few warps, and must not spill. */
 static uint32_t wanted_registers(const Kernel *kernel) {
-    uint32_t more = uses_tensor_cores(kernel->entry->function) ? 64
-                    : getenv("MORE")                           ? atoi(getenv("MORE"))
-                                                               : 16;
+    uint32_t more =
+        uses_tensor_cores(kernel->entry->function) || kernel->plain.registers > 96 ? 64 : 16;
     uint32_t wanted = (uint32_t)round_up(kernel->plain.registers + more, REGISTER_STEP);
     return wanted < 32 ? 32 : wanted < MAX_REGISTERS ? wanted : MAX_REGISTERS;
 }

@@ -39,6 +39,13 @@ static uint64_t logical_not(const Scalars *in) {
     return !extend(in->a, in->op->type);
 }
 
+static ALWAYS_INLINE uint32_t count_ones(uint32_t bits) {
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+}
+UNARY(population_32, uint32_t, uint32_t, count_ones(a))
+
 static uint64_t population(const Scalars *in) {
     return (uint64_t)__builtin_popcountll(in->a);
 }
@@ -194,7 +201,8 @@ const Form bits_forms[] = {
     {"shf", T(B32), "tttu", "wrap", "r", .rows = VARIANTS(right_wrap)},
     {"shf", T(B32), "tttu", "clamp", "r", .rows = VARIANTS(right_clamp)},
     {"cnot", T_BITS, "tt", .scalar = logical_not},
-    {"popc", WIDE, "ut", .scalar = population},
+    {"popc", T(B32), "ut", .rows = VARIANTS(population_32)},
+    {"popc", T(B64), "ut", .scalar = population},
     {"clz", WIDE, "ut", .scalar = leading_zeros},
     {"bfind", NUMBER, "ut", .scalar = find_highest},
     {"bfind", NUMBER, "ut", "shiftamt", .scalar = find_shift},

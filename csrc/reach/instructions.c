@@ -226,7 +226,7 @@ static Linear load(Run run, uint32_t element, uint32_t reg) {
     bool fills = instruction->result_bits >= decode_register_bits(survey->plan->kernel, reg);
     Unknown *value = numbers_unknown(
         survey, numbers_of_type(instruction->result_bits, fills || instruction->is_result_signed));
-    value->is_loaded = instruction->result_bits == 64;
+    if (instruction->result_bits == 64) value->load = instruction;
     return linear_of(value);
 }
 

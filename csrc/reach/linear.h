@@ -19,7 +19,7 @@ typedef struct Linear Linear;
 typedef struct {
     uint32_t serial; /* in the order of their making */
     Interval interval;
-    bool is_loaded;
+    const void *load;       /* the Instruction, if it is a word from memory that may be a pointer */
     const Linear *ties[2];  /* sums with it in them that are at most 0; or NULL */
     const Linear *signs[2]; /* of an `or`: if it is not negative, nor are these */
 } Unknown;

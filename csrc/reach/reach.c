@@ -50,7 +50,7 @@ const Reach *reach_survey(ReachPlan *plan, LaunchShape shape, const uint8_t *arg
     Survey survey = {plan, shape, arguments, .answers = memory->answers};
     SurveyFailure failure = plan->is_hopeless ? SURVEY_TOO_LONG : walk(&survey);
     for (size_t i = 0; failure && i < plan->question_count; i++)
-        memory->answers[i] = (Reach){INT64_MIN, INT64_MAX, 1};
+        memory->answers[i] = (Reach){INT64_MIN, INT64_MAX, 1, REACH_NO_LOAD};
     arena_free(&survey.arena);
     *work = survey.work;
     return failure == SURVEY_NO_MEMORY ? NULL : memory->answers;

@@ -34,7 +34,9 @@ typedef struct {
  * If no thread comes there, `low` is above `high`. */
 typedef struct {
     int64_t low, high, step;
+    size_t load; /* the question about the load that brought its anchor, if there is one */
 } Reach;
+#define REACH_NO_LOAD SIZE_MAX
 
 typedef struct ReachPlan ReachPlan;
 

@@ -3,7 +3,13 @@
  */
 #include "reach/survey.h"
 
-static const Reach NEVER = {1, 0, INT32_MAX / 2 + 1};
+static const Reach NEVER = {1, 0, 1, REACH_NO_LOAD};
+
+static const Unknown *loaded_pointer(const Linear *address) {
+    EACH_TERM(term, address)
+        if (term->unknown->load && term->factor == 1) return term->unknown;
+    return NULL;
+}
 
 static Linear anchor_of(Survey *survey, const ReachQuestion *question, const Linear *address) {
     if (question->anchor == REACH_FROM_ARGUMENT)
@@ -11,9 +17,13 @@ static Linear anchor_of(Survey *survey, const ReachQuestion *question, const Lin
     if (question->anchor == REACH_FROM_VARIABLE)
         return linear_add(operands_variable(survey, question->variable), question->is_generic,
                           operands_window(survey, question->variable->space));
-    EACH_TERM(term, address)
-        if (term->unknown->is_loaded && term->factor == 1) return linear_of(term->unknown);
-    return LOST;
+    return loaded_pointer(address) ? linear_of(loaded_pointer(address)) : LOST;
+}
+
+static size_t question_of_load(const Survey *survey, const Linear *address) {
+    const Instruction *load = loaded_pointer(address) ? loaded_pointer(address)->load : NULL;
+    return load && load->questions ? (size_t)(load->questions - survey->plan->questions)
+                                   : REACH_NO_LOAD;
 }
 
 static Reach answer(Survey *survey, const ReachQuestion *question, const PtxOperand *guard) {
@@ -26,7 +36,8 @@ static Reach answer(Survey *survey, const ReachQuestion *question, const PtxOper
                                  anchor_of(survey, question, &address));
     Interval bounds = elimination_bounds(survey, &distance);
     if (bounds.low > bounds.high) return NEVER;
-    return (Reach){bounds.low, bounds.high, linear_step(&distance)};
+    return (Reach){bounds.low, bounds.high, linear_step(&distance),
+                   question_of_load(survey, &address)};
 }
 
 static void answer_all(Survey *survey, const Instruction *instruction) {

@@ -141,7 +141,8 @@ bool taints_reach(Function *function, const Step *step, Holder holder);
 void local_sizes_read(Function *function);
 
 /* proofs.c: what the launch has proven of each access. */
-void proofs_read(Function *kernel);
+void proofs_take(Function *kernel); /* from the request */
+void proofs_ask(Function *kernel);
 bool proofs_place(uint8_t proven); /* whether its place needs no test */
 /* Whether it needs neither to test nor to mark any cells. */
 bool proofs_spare_cells(const Function *function, const Access *access);

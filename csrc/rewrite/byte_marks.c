@@ -41,14 +41,24 @@ static const char *bytes_ahead(Function *function, const char *links, uint32_t l
                       emit_value(function, 32, "shl.b", "-1, %s", count));
 }
 
-/* Marks four cells for one half of `bytes`: `half` is the pair of its bytes, as prmt names them. */
-static void mark_half(Function *function, const char *guard, const char *space, const char *four,
-                      const char *bytes, uint32_t half) {
-    const char *nibbles = emit_value(function, 32, "shr.u", "%s, 4", bytes);
-    const char *cells =
-        emit_value(function, 32, "prmt.b", "%s, %s, 0x%x", bytes, nibbles, half ? 0x7362 : 0x5140);
-    emit(function, "@%s red%s.or.b32 [%s+%u], %s", guard, space, four, 4 * half,
-         emit_value(function, 32, "and.b", "%s, 0x0f0f0f0f", cells));
+/* As cell_bits_of, for the low 16 bits of a register. */
+static const char *spread(Function *function, const char *bytes) {
+    bytes = emit_value(function, 32, "and.b", "%s, 0xffff", bytes);
+    for (uint32_t shift = 8, mask = 0x00ff00ff; shift >= 4; shift /= 2, mask = 0x0f0f0f0f) {
+        const char *moved = emit_value(function, 32, "shl.b", "%s, %u", bytes, shift);
+        bytes = emit_value(function, 32, "and.b", "%s, %u",
+                           emit_value(function, 32, "or.b", "%s, %s", bytes, moved), mask);
+    }
+    return bytes;
+}
+
+/* A predicate: the lane before does not go on into this one, or this one starts 16 bytes. */
+static const char *leads(Function *function, const char *links, const char *offset) {
+    const char *before = emit_value(function, 32, "shl.b", "%s, 1", links);
+    before = emit_value(function, 32, "shr.u", "%s, %s", before, values_lane(function));
+    return emit_value(function, 1, "setp.eq.or.u32", "%s, 0, %s",
+                      emit_value(function, 32, "and.b", "%s, 1", before),
+                      emit_value(function, 1, "setp.eq.u32", "%s, 0", offset));
 }
 
 /* The closing wait lets a lane count on the marks that another has made for it. */
@@ -59,17 +69,16 @@ void byte_marks_write(Function *function, ByteMarks marks) {
     const char *offset = cell_bits_low(function, marks.address, bits, 15);
     const char *bytes = emit_value(function, 32, "shl.b", "%s, %s",
                                    bytes_ahead(function, links, marks.length), offset);
-    const char *behind =
-        emit_value(function, 32, "bfe.u", "%s, %s, 1",
-                   emit_value(function, 32, "shl.b", "%s, 1", links), values_lane(function));
-    const char *leads = emit_value(function, 1, "setp.eq.or.u32", "%s, 0, %s", behind,
-                                   emit_value(function, 1, "setp.eq.u32", "%s, 0", offset));
     const char *four = emit_value(function, bits, "and.b", "%s, -4",
                                   cell_bits_address(function, marks.cells, marks.address, bits));
-    mark_half(function, leads, marks.space, four, bytes, 0);
-    if (marks.length > marks.alignment)
-        mark_half(function,
-                  emit_value(function, 1, "setp.gt.u32", "%s, %u", offset, 16 - marks.length),
-                  marks.space, four, bytes, 1);
+    const char *is_first = leads(function, links, offset);
+    emit(function, "@%s red%s.or.b32 [%s], %s", is_first, marks.space, four,
+         spread(function, bytes));
+    if (marks.length > marks.alignment) {
+        const char *crosses =
+            emit_value(function, 1, "setp.gt.u32", "%s, %u", offset, 16 - marks.length);
+        emit(function, "@%s red%s.or.b32 [%s+4], %s", crosses, marks.space, four,
+             spread(function, emit_value(function, 32, "shr.u", "%s, 16", bytes)));
+    }
     emit(function, "bar.warp.sync %s", active);
 }

@@ -75,7 +75,7 @@ static void test_static(Test *test, Subject *subject) {
     Function *function = test->function;
     Root *root = subject->root;
     bool is_inside = subject->group->proven & PROVEN_INSIDE;
-    if (root->kind == ROOT_ARGUMENT || root->kind == ROOT_GLOBAL) {
+    if (roots_has_object(root)) {
         const char *begin = VALUES_BOUNDS(function, root, begin);
         if (!is_inside) test_bounds(test, subject, begin, VALUES_BOUNDS(function, root, end));
         if (subject->group->needs_cells) subject->cells = VALUES_BOUNDS(function, root, cells);

@@ -233,7 +233,8 @@ bool origins_follow(Function *function) {
     Link *pending = NULL;
     VEC_EACH(step, &function->steps) {
         EACH_ACCESS(access, step)
-            if (step->role == ROLE_ACCESS) want(function, access->base, &pending);
+            if (step->role == ROLE_ACCESS && !(access->proven & PROVEN_INSIDE))
+                want(function, access->base, &pending);
         if (step->statement->opcode == PTX_OP_STACKRESTORE)
             want(function, steps_operand(function, step, 0), &pending);
         for (uint32_t element = 0; step->access && element < step->access->element_count;

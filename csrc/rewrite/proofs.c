@@ -10,7 +10,7 @@ static const Root *lasting(Rewriter *rewriter, const Root *root) {
     return root;
 }
 
-static void ask(Function *kernel, const Step *step, Access *access) {
+static void ask(Function *kernel, const Step *step, const Access *access) {
     Rewriter *rewriter = kernel->rewriter;
     CheckedPtx *result = rewriter->result;
     const Root *root = access->origin.root;
@@ -21,34 +21,41 @@ static void ask(Function *kernel, const Step *step, Access *access) {
         question.argument = root->offset;
         question.variable = root->variable;
     }
-    if (rewriter->request->proofs) access->proven = rewriter->request->proofs[result->asked.count];
-    CheckAsked asked = {lasting(rewriter, root), access->facts.size};
+    CheckAsked asked = {lasting(rewriter, root), access->facts.size,
+                        access->facts.mode != CHECK_READ, step->loop};
     rewriter_need(rewriter,
                   VEC_PUSH(&result->questions, question) && VEC_PUSH(&result->asked, asked));
 }
 
-/* Whether nothing that the step does can reach memory behind a pointer that was looked up. */
-static bool only_goes_forward(Function *kernel, const Step *step) {
-    if (step->statement->opcode == PTX_OP_CALL) return false;
-    if (step->role != ROLE_ACCESS) return !origins_has_lookup(kernel, step);
-    EACH_ACCESS(access, step)
-        if (!access->origin.root && !(access->proven & PROVEN_FORWARD)) return false;
-    return true;
+/* Where a lane's share of a tile lies is not in its instruction. */
+static bool can_be_asked(const Step *step, const Access *access) {
+    return step->role == ROLE_ACCESS && (!access->tile || access->tile->lanes_name_lines);
 }
 
-/* Where a lane's share of a tile lies is not in its instruction, so nothing is asked of that. */
-void proofs_read(Function *kernel) {
-    kernel->goes_forward = true;
+void proofs_take(Function *kernel) {
+    const uint8_t *proofs = kernel->rewriter->request->proofs;
+    VEC_EACH(step, &kernel->steps)
+        EACH_ACCESS(access, step)
+            if (proofs && can_be_asked(step, access)) access->proven = *proofs++;
+}
+
+void proofs_ask(Function *kernel) {
+    CheckedPtx *result = kernel->rewriter->result;
+    result->asks_all = kernel->goes_forward = true;
     VEC_EACH(step, &kernel->steps) {
-        for (Access *access = step->access; access && step->role == ROLE_ACCESS;
-             access = access->next) {
-            if (!access->tile || access->tile->lanes_name_lines)
-                ask(kernel, step, access);
-            else if (access->origin.root)
-                access->origin.root->has_unasked_uses = true;
+        EACH_ACCESS(access, step) {
+            if (step->role != ROLE_ACCESS) continue;
+            Root *root = access->origin.root;
+            if (can_be_asked(step, access)) ask(kernel, step, access);
+            if (!can_be_asked(step, access) && root) root->has_unasked_uses = true;
+            result->asks_all &= can_be_asked(step, access);
+            kernel->goes_forward &= root || access->proven & PROVEN_FORWARD;
         }
-        kernel->goes_forward &= only_goes_forward(kernel, step);
+        if (step->statement->opcode == PTX_OP_CALL)
+            result->asks_all &= calls_is_system(kernel, step);
+        kernel->goes_forward &= step->role == ROLE_ACCESS || !origins_has_lookup(kernel, step);
     }
+    kernel->goes_forward &= result->asks_all;
 }
 
 bool proofs_place(uint8_t proven) {

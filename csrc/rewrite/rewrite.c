@@ -72,10 +72,10 @@ static void settle(Rewriter *rewriter, bool (*pass)(Function *function)) {
 }
 
 /* A lean twin that can load no unwritten bytes to carry along needs no taints. */
-static void take_proofs(Rewriter *rewriter) {
+static void use_proofs(Rewriter *rewriter) {
     const CheckRequest *request = rewriter->request;
     Function *kernel = rewriter->functions[request->kernel->index];
-    proofs_read(kernel);
+    proofs_ask(kernel);
     if (!request->general) return;
     roots_number_as(kernel, request->general);
     EACH_FUNCTION(function, rewriter)
@@ -92,6 +92,7 @@ static void analyse(Rewriter *rewriter) {
         planes_find_frame(function);
     }
     roots_place_shared(rewriter);
+    proofs_take(rewriter->functions[rewriter->request->kernel->index]);
     settle(rewriter, shared_addresses_spread);
     EACH_FUNCTION(function, rewriter) {
         flows_read(function);
@@ -111,7 +112,7 @@ static void analyse(Rewriter *rewriter) {
     }
     settle(rewriter, taints_spread);
     EACH_FUNCTION(function, rewriter) local_sizes_read(function);
-    take_proofs(rewriter);
+    use_proofs(rewriter);
     EACH_FUNCTION(function, rewriter) {
         taints_plan(function);
         planes_lay_out(function);

@@ -83,6 +83,11 @@ typedef struct {
     uint32_t id; /* of its CheckObject, or of its CheckExtent within its function */
 } Root;
 
+/* Whether its bounds are known only at launch. */
+static inline bool roots_has_object(const Root *root) {
+    return root->kind == ROOT_ARGUMENT || root->kind == ROOT_GLOBAL;
+}
+
 typedef enum {
     USE_OF_RESULT,  /* a load or an atomic whose result is not all, or not always, used */
     USE_OF_SUBWORD, /* one that may be meant for a byte or 16 bits of its word: see subwords.c */
@@ -104,6 +109,7 @@ typedef struct CheckUse {
 typedef struct {
     const Root *root; /* NULL if it is not known before the launch */
     uint32_t size;
+    bool writes, is_in_loop;
 } CheckAsked;
 
 /* A zeroed CheckedPtx is empty; free it whether or not the rewrite succeeded. */
@@ -122,6 +128,7 @@ struct CheckedPtx {
     uint32_t static_shared_bytes;
     uint64_t largest_frame;   /* of any function's local variables */
     bool searches;            /* it looks addresses up, so it needs the table of all allocations */
+    bool asks_all;            /* it makes no access that is not among the questions */
     bool uses_index;          /* into that table */
     bool has_unbounded_stack; /* it recurses, or calls alloca */
     bool has_taints;          /* it may copy unwritten bytes: see taints.c */

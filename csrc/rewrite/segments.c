@@ -196,18 +196,18 @@ static bool suits_lanes(const Segment *segment, const Step *step) {
     return step->access->tile ? step->access->tile->lanes == segment->lanes : is_for_all;
 }
 
-static bool is_free(const Function *function, const Step *step) {
-    const Access *access = step->access;
-    return access->kind == ACCESS_PLAIN && proofs_place(access->proven) &&
-           has_fast_test(function, access, access->origin) &&
-           proofs_spare_cells(function, access) &&
-           !(function->rewriter->request->leaves_tracks && roots_is_allocated(access->origin.root));
+static bool is_free(const Function *function, const Access *access) {
+    const Root *root = access->origin.root;
+    bool leaves_tracks =
+        function->rewriter->request->leaves_tracks && (!root || roots_is_allocated(root));
+    return access->kind == ACCESS_PLAIN && proofs_place(access->proven) && !leaves_tracks &&
+           has_fast_test(function, access, access->origin) && proofs_spare_cells(function, access);
 }
 
 /* Takes in all of a step's accesses, or none. */
 static bool admit(Function *function, Segment *segment, const Step *step) {
     uint32_t groups = segment->group_count;
-    if ((step->access->is_free = is_free(function, step))) return true;
+    if ((step->access->is_free = is_free(function, step->access))) return true;
     EACH_ACCESS(access, step) {
         if (!can_be_tested(function, segment, access)) return false;
         groups += !group_for(function, segment, access);
@@ -299,7 +299,8 @@ static bool can_fail(const Segment *segment) {
         if (step->moves_taint) return true;
     for (const Group *group = segment->groups; group < segment->groups + segment->group_count;
          group++)
-        if (!proofs_place(group->proven) || group->reads_cells) return true;
+        if (!group->anchor.origin.root || !proofs_place(group->proven) || group->reads_cells)
+            return true;
     return false;
 }
 

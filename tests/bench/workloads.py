@@ -114,6 +114,17 @@ def keys_and_sorted(a, b):
     return keys[0], np.sort(keys[1])
 
 
+def as_rows(a, b):
+    return [list(square(array, int(array.size**0.5))) for array in (a, b)]
+
+
+def traversed(a, b):
+    sums = a.reshape(-1, 32).copy()
+    for node in range(15, 0, -1):
+        sums[:, node] += (sums[:, node] > 3) * (sums[:, 2 * node] + sums[:, 2 * node + 1])
+    return np.repeat(sums[:, 1], 32)
+
+
 def heap(a, b):
     rows = a.reshape(-1, 16).cumsum(1)
     return rows[np.arange(len(rows)), a[: len(rows)].astype(int)]
@@ -124,7 +135,7 @@ def sweeps(side):
     work = functools.partial(Workload, source="sweeps", block=256, n=count, count=count)
     return [
         work("vecadd", grid=count // 256, expected=np.add),
-        work("strided", grid=side // 2, expected=np.add),
+        work("strided", grid=side // 2 - 3, expected=np.add),
         work("stencil", grid=tiles, block=(32, 8), n=side, expected=stencil),
         work("convolution", grid=tiles, block=(32, 8), n=side, expected=convolution),
         work(
@@ -132,6 +143,14 @@ def sweeps(side):
             grid=count // 256,
             expected=lambda a, b: a.reshape(-1, 3)[:, ::-1],
             inputs=lambda a, b: (np.tile(a.astype("u1"), 3), b),
+        ),
+        work(
+            "threshold",
+            grid=(side // 16,) * 2,
+            block=(16, 16),
+            n=side,
+            expected=lambda a, b: (a > 7) * np.uint8(255),
+            inputs=lambda a, b: (a.astype("u1"), b),
         ),
         work("move", grid=count // 1024, n=count // 4, expected=moved),
         work("median", grid=count // 256, expected=medians),
@@ -232,8 +251,18 @@ def irregular(side):
             n=n,
             count=n * n,
             expected=product,
-            inputs=lambda a, b: (list(square(a, n)), list(square(b, n))),
+            inputs=as_rows,
         ),
+        work(
+            "add_rows",
+            grid=(side // 32, side // 32),
+            block=(16, 16),
+            n=side // 2,
+            count=count // 4,
+            expected=np.add,
+            inputs=as_rows,
+        ),
+        work("traverse", grid=count // 1024, n=count // 4, expected=traversed),
         work("heap", grid=side // 64, n=0, count=64 * side, expected=heap),
     ]
 

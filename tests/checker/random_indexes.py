@@ -56,6 +56,7 @@ LOOPS = [
     "for (unsigned {v} = {s}; {v} < 9; {v}--)",
 ]
 HEAD = """
+#pragma nv_diag_suppress 68, 177, 186, 514, 550
 __device__ unsigned extract(unsigned a, int at, int bits) {
     asm("bfe.u32 %0, %0, %1, %2;" : "+r"(a) : "r"(at), "r"(bits));
     return a;

@@ -40,6 +40,27 @@ __global__ void row_table(float **a, float **b, float *c, int n) {
     c[y * n + x] = sum;
 }
 
+__global__ void add_rows(float **a, float **b, float *c, int n) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    c[y * n + x] = a[y][x] + b[y][x];
+}
+
+// Walks a binary tree of 31 values with a stack, and goes down only from those above 3.
+__global__ void traverse(const float *a, const float *, float *c, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x, stack[16], depth = 1;
+    const float *tree = a + i / 32 * 32;
+    float sum = 0;
+    stack[0] = 1;
+    while (depth) {
+        int node = stack[--depth];
+        sum += tree[node];
+        if (node >= 16 || tree[node] <= 3) continue;
+        stack[depth++] = 2 * node;
+        stack[depth++] = 2 * node + 1;
+    }
+    c[i] = sum;
+}
+
 __global__ void heap(const float *a, const float *, float *c, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     float *sums = new float[16], total = 0;

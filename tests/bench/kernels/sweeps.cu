@@ -38,6 +38,11 @@ __global__ void swap_colours(const unsigned char *in, const float *, unsigned ch
     out[3 * i + 2] = in[3 * i];
 }
 
+__global__ void threshold(const unsigned char *in, const float *, unsigned char *out, int n) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < n && y < n) out[y * n + x] = in[y * n + x] > 7 ? 255 : 0;
+}
+
 struct Particle {
     float x, y, dx, dy;
 };
