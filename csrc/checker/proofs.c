@@ -30,6 +30,9 @@ static uint8_t judge(const CheckedLaunch *run, CheckAsked asked, Reach reach) {
     const CheckObject *object = staging_objects(&run->checker->staging) + root->id;
     Room room = room_in_object(object, bind_anchor(run, root));
     uint8_t proven = room_judge(room, reach, asked.size);
+    if (proven & PROVEN_INSIDE && asked.writes && asked.size < 4 &&
+        reach.high - reach.low < INT32_MAX)
+        proven |= PROVEN_NEAR;
     bool stays_in_it = room.after >= 0 && (!object->is_boundary || proven & PROVEN_INSIDE);
     return proven | (stays_in_it && root->is_read && !object->bounds.cells ? PROVEN_WRITTEN : 0);
 }

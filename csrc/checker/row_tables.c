@@ -58,18 +58,19 @@ static RowTable *table_of(Reading *reading, size_t load) {
     return table;
 }
 
-/* Reading takes some microseconds, and more for each row. That pays where a loop uses the rows. */
+/* Reading takes some microseconds, and more for each row. On a GPU that pays only where a loop uses
+ * the rows. */
 static bool list_tables(Reading *reading) {
     const LaunchShape *shape = &reading->run->launch->shape;
     uint64_t threads = saturating_product(dim3_volume(shape->grid), dim3_volume(shape->block));
-    bool has_loop = false;
+    bool is_gpu = reading->run->checker->device->info.is_gpu, pays = false;
     for (size_t i = 0; i < reading->count && threads >= MIN_THREADS; i++) {
         if (!goes_through_pointer(reading, i)) continue;
         const RowTable *table = table_of(reading, reading->answers[i].load);
         if (!table || table->to - table->from > MAX_TABLE_BYTES) return false;
-        has_loop |= reading->asked[i].is_in_loop;
+        pays |= reading->asked[i].is_in_loop || !is_gpu;
     }
-    return has_loop;
+    return pays;
 }
 
 static bool holds_a_table(Reading *reading, const CheckObject *object) {

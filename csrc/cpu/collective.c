@@ -99,16 +99,20 @@ static Lanes offering_same(const Meeting *meeting, Lanes members, unsigned lane)
     return same;
 }
 
-static Lanes tally(Collective kind, const Meeting *meeting, unsigned lane) {
-    Lanes members = meeting->members[lane] & meeting->present, ayes = members & meeting->nonzero;
+static Lanes count_votes(Collective kind, Lanes members, Lanes ayes) {
     switch (kind) {
     case VOTE_ALL: return ayes == members;
     case VOTE_ANY: return ayes != 0;
     case VOTE_UNIFORM: return ayes == members || !ayes;
-    case VOTE_BALLOT: return ayes;
-    case MATCH_ANY: return offering_same(meeting, members, lane);
-    default: return offering_same(meeting, members, lane) == members ? members : 0;
+    default: return ayes;
     }
+}
+
+static Lanes tally(Collective kind, const Meeting *meeting, unsigned lane) {
+    Lanes members = meeting->members[lane] & meeting->present;
+    if (kind == MATCH_ANY) return offering_same(meeting, members, lane);
+    if (kind == MATCH_ALL) return offering_same(meeting, members, lane) == members ? members : 0;
+    return count_votes(kind, members, members & meeting->nonzero);
 }
 
 static uint32_t combine(Collective kind, uint32_t a, uint32_t b) {
@@ -227,6 +231,17 @@ SHUFFLE(run_down, SHUFFLE_DOWN)
 SHUFFLE(run_butterfly, SHUFFLE_BUTTERFLY)
 SHUFFLE(run_index, SHUFFLE_INDEX)
 
+/* Lanes that name just each other all get the same answer. */
+static const Op *run_vote(Warp *warp, const Op *op, Lanes lanes) {
+    const Lanes *masks = masks_of(warp, op);
+    Lanes others = 0;
+    EACH_LANE(lane) others |= masks[lane] ^ lanes;
+    if (others || warp->grid->observation) return run_collective(warp, op, lanes);
+    Lanes ayes = lanes & *(const Lanes *)warp_row(warp, op->slots[1]);
+    warp_set_lanes(warp, op->slots[0], lanes, count_votes(op->mode, lanes, ayes));
+    return op + 1;
+}
+
 static const Op *run_syncwarp(Warp *warp, const Op *op, Lanes lanes) {
     return lanes == warp->live ? op + 1 : run_collective(warp, op, lanes);
 }
@@ -320,7 +335,7 @@ static void decode_vote(Decoder *decoder) {
     Slot result = operand_write(decoder, operand_at(decoder, 0), decoder->base.type);
     Slot vote = operand_read(decoder, operand_at(decoder, 1), PTX_PRED);
     decoder->base.mode = kinds[form_choice(decoder, "all any uni ballot")];
-    EMIT(decoder, run_collective, 1, result, vote, read_members(decoder, 2))->role = OP_COLLECTIVE;
+    EMIT(decoder, run_vote, 1, result, vote, read_members(decoder, 2))->role = OP_COLLECTIVE;
 }
 
 static void decode_match(Decoder *decoder) {

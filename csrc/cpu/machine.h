@@ -200,7 +200,13 @@ static inline void warp_set(const Warp *warp, Slot slot, unsigned lane, uint64_t
 }
 
 static inline void warp_set_lanes(const Warp *warp, Slot slot, Lanes lanes, uint64_t value) {
-    EACH_BIT(lane, lanes) warp_set(warp, slot, lane, value);
+    void *row = warp_row(warp, slot);
+    if (slot_kind(slot) == ROW_PREDICATE)
+        *(Lanes *)row = value ? *(Lanes *)row | lanes : *(Lanes *)row & ~lanes;
+    else if (slot_kind(slot) == ROW_32 && lanes == ALL_LANES)
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++) ((uint32_t *)row)[lane] = (uint32_t)value;
+    else
+        EACH_BIT(lane, lanes) warp_set(warp, slot, lane, value);
 }
 
 static inline WarpValues *warp_values(const Warp *warp) {

@@ -15,12 +15,18 @@ static const char *from_next_lane(Function *function, const char *value, uint32_
                       from_next_lane(function, high, 32, active));
 }
 
-/* A bit for each lane whose bytes go on in the next. Two objects may abut, so what is compared is
- * where their bytes are in the shadow. */
+/* Two objects may abut, so lanes compare where their bytes are in the shadow. */
+static const char *place_of(Function *function, ByteMarks marks) {
+    if (marks.bits == 32) return marks.address;
+    if (marks.is_near) return emit_value(function, 32, "cvt.u32.u64", "%s", marks.address);
+    return emit_value(function, 64, "add.s", "%s, %s", marks.address,
+                      emit_value(function, 64, "shl.b", "%s, 2", marks.cells));
+}
+
+/* A bit for each lane whose bytes go on in the next. */
 static const char *find_links(Function *function, ByteMarks marks, const char *active) {
-    uint32_t bits = marks.bits;
-    const char *place = emit_value(function, bits, "add.s", "%s, %s", marks.address,
-                                   emit_value(function, bits, "shl.b", "%s, 2", marks.cells));
+    uint32_t bits = marks.is_near ? 32 : marks.bits;
+    const char *place = place_of(function, marks);
     const char *next = from_next_lane(function, place, bits, active);
     const char *goes_on =
         emit_value(function, 1, bits == 32 ? "setp.eq.u32" : "setp.eq.u64", "%s, %s", next,

@@ -131,8 +131,11 @@ static void mark_bytes(Function *function, const Subject *subject, const char *s
             continue;
         for (int64_t at = store->displacement; marks_at(group, at);) {
             ByteMarks marks = {emit_plus(function, subject->bits, subject->anchor, at),
-                               subject->cells, subject->space, subject->bits,
-                               .alignment = group->size};
+                               subject->cells,
+                               subject->space,
+                               subject->bits,
+                               .alignment = group->size,
+                               store->proven & PROVEN_NEAR};
             for (; marks.length < 16 && marks_at(group, at); at += group->size)
                 marks.length += group->size;
             byte_marks_write(function, marks);

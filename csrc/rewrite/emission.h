@@ -224,6 +224,7 @@ typedef struct {
     const char *address, *cells; /* `bits` wide */
     const char *space;           /* of the cells, as a modifier */
     uint32_t bits, length, alignment;
+    bool is_near; /* all are in one object, and less than 2^32 apart */
 } ByteMarks;
 void byte_marks_write(Function *function, ByteMarks marks);
 

@@ -39,6 +39,8 @@ typedef enum {
     PROVEN_WRITTEN = 1 << 2, /* all that it can reach is, and has no cells */
     PROVEN_FORWARD = 1 << 3, /* it is not behind the loaded pointer that it was made from */
     PROVEN_QUAD = 1 << 4,    /* it starts an aligned 16 bytes of shared memory */
+    PROVEN_NEAR =
+        1 << 5, /* a store of less than a word: its addresses differ in their low 32 bits */
 } CheckProof;
 
 typedef struct CheckedPtx CheckedPtx;
