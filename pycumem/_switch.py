@@ -22,6 +22,7 @@ class _Parser(argparse.ArgumentParser):
         self.add_argument("--races", choices=RACE_MODES, default="sample")
         self.add_argument("--strict", action="store_true")
         self.add_argument("--schedule", type=int, metavar="SEED")
+        self.add_argument("--threads", type=int, metavar="N")
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"%cumem: {message}\n{self.format_usage().strip()}")
@@ -36,6 +37,7 @@ class Switch:
         """Checks Triton, Numba and CuPy kernels, and PyTorch extensions, until `%cumem off`.
 
         %cumem on [--device NAME] [--races {sample,all,off}] [--strict] [--schedule SEED]
+                  [--threads N]
         %cumem off
         """
         given = _Parser().parse_args(line.partition("#")[0].split())
@@ -47,7 +49,8 @@ class Switch:
         elif given.state == "off":
             print("Checking was not on.")
         if given.state == "on":
-            options = {name: getattr(given, name) for name in ("races", "strict", "schedule")}
+            names = ("races", "strict", "schedule", "threads")
+            options = {name: getattr(given, name) for name in names}
             try:
                 self._device = self._block.enter_context(cm.checking(given.device, **options))
             except cm.Error as error:

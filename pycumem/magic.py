@@ -35,7 +35,8 @@ _PROGRAM_ONLY = (
     "libraries",
     "arguments",
 )
-_RACE_OPTIONS = {"races": None, "strict": False, "schedule": None}  # with their values if not given
+# With their values if not given.
+_DEVICE_OPTIONS = {"races": None, "strict": False, "schedule": None, "threads": None}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -79,6 +80,7 @@ def _parser() -> _Parser:
     add("--races", choices=RACE_MODES, help="look for races within a budget, everywhere, or not")
     add("--strict", action="store_true", help="also report the races that are usually harmless")
     add("--schedule", type=int, metavar="SEED", help="on the CPU, shuffle threads so races show")
+    add("--threads", type=int, metavar="N", help="on the CPU, use at most so many host threads")
     return parser
 
 
@@ -166,7 +168,7 @@ class _Extension:
                 "%%cumem: --profile is for a cell with main. Profile a kernel where you launch it: "
                 "kernel[grid, block].profile(...)."
             )
-        for name, absent in _RACE_OPTIONS.items():
+        for name, absent in _DEVICE_OPTIONS.items():
             if (value := getattr(options, name)) is not absent:
                 raise UsageError(
                     f"%%cumem: --{name} is for a cell with main. A kernel runs on the Device of "
@@ -196,6 +198,7 @@ class _Extension:
             schedule=options.schedule,
             asan=options.asan,
             profile=options.profile,
+            threads=options.threads,
         )
         sys.stdout.write(result.stdout)
         sys.stderr.write(result.stderr)

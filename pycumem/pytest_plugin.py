@@ -62,6 +62,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="SEED",
         help="on the CPU device, shuffle threads by this seed, so that races show as wrong results",
     )
+    add(
+        "--cumem-threads",
+        type=int,
+        metavar="N",
+        help="on the CPU device, the host threads that a launch may use (default: all)",
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -89,7 +95,7 @@ def _start_checking(config: pytest.Config, given: object) -> None:
 
 
 def _options(given: object) -> dict[str, Any]:
-    names = {"name": "device", "races": "races", "strict": "strict", "schedule": "schedule"}
+    names = {"name": "device"} | {name: name for name in ("races", "strict", "schedule", "threads")}
     options = {name: getattr(given, f"cumem_{flag}") for name, flag in names.items()}
     return {**options, "on_finding": "collect"}
 

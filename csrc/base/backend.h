@@ -13,6 +13,7 @@
 #include "base/cuda_limits.h"
 #include "base/error.h"
 #include "base/number_map.h"
+#include "base/progress.h"
 #include "base/text.h"
 
 typedef uint64_t Address; /* a generic device address */
@@ -47,6 +48,8 @@ typedef struct {
     uint32_t max_threads; /* per block, given its registers and launch bounds */
     uint32_t registers, static_shared_bytes, local_bytes;
     bool prints; /* set by the caller: the kernel can reach the device's own printf */
+    /* Likewise: its blocks may run in any order, or at once. cpu/crew.h says what a twin gets. */
+    bool is_independent;
 } BackendKernel;
 
 typedef struct {
@@ -65,9 +68,11 @@ typedef struct {
     double timeout;    /* CPU: seconds for one launch, or 0 for no limit */
     bool is_scheduled; /* CPU: threads are interleaved, */
     uint64_t schedule; /* as this seed decides */
+    uint32_t threads;  /* CPU: the host's that a launch may use, or 0 for all that it may run on */
     /* CPU: polled on the launching thread every few tens of milliseconds; true stops the launch. */
     bool (*interrupted)(void *context);
     void *context;
+    Progress *progress;        /* CPU: is told of the blocks that have ended; or NULL */
     Text *output;              /* receives what kernels print */
     const NumberMap *textures; /* CPU: the live Textures by texture_key; NULL if none can be made */
 } BackendOptions;
@@ -119,6 +124,7 @@ typedef struct {
 struct Backend {
     const BackendOps *ops;
     DeviceInfo info;
+    uint32_t threads_used; /* CPU: the host's that ran blocks of the last launch */
 };
 
 #endif

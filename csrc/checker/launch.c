@@ -166,6 +166,7 @@ static bool collect(CheckedLaunch *run, Error *error) {
 static bool execute(CheckedLaunch *run, LaunchShape shape, Error *error) {
     Checker *checker = run->checker;
     BackendKernel kernel = run->twin->kernel;
+    kernel.is_independent = run->launch->kernel->plain.is_independent && !run->trace;
     BackendLaunch request = {&kernel, shape, checker->staging.arguments.items,
                              checker->staging.arguments.count, NULL};
     checker->is_report_clean = false;

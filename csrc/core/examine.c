@@ -120,6 +120,8 @@ static ReplayOutcome examine(const Launch *launch, const CheckUse *uses, ReplayB
     replay.request.budget = budget;
     outcome = examination_run(&examination, replay.replayer, replay.module, replay.request, error);
     if (!hazards_describe(hazards, launch, &examination, error)) outcome.end = REPLAY_FAILED;
+    /* A race should end the same way each time, even one that a comment silences. */
+    if (examination.detector.races.all.count) launch->kernel->plain.is_independent = false;
     examination_free(&examination);
     return outcome;
 }

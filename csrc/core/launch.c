@@ -83,8 +83,12 @@ static bool share_variables(Launch *launch, bool inward, Error *error) {
 }
 
 bool launch_unrecorded(Launch *launch, LaunchRunner *run, void *context, Error *error) {
-    return share_variables(launch, true, error) && run(launch, context, error) &&
-           share_variables(launch, false, error);
+    Progress *progress = &launch->kernel->module->device->progress;
+    progress_begin(progress, launch->kernel->name);
+    bool ran = share_variables(launch, true, error) && run(launch, context, error) &&
+               share_variables(launch, false, error);
+    progress_end(progress);
+    return ran;
 }
 
 typedef struct {

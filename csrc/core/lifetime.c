@@ -92,6 +92,13 @@ static Backend *open_gpu(const BackendOptions *options, bool whole_program, Erro
                   "a GPU schedules its threads itself, so it takes no schedule: use %s",
                   phrase_for(PHRASE_CPU_DEVICE, whole_program));
         return NULL;
+    } else if (options->threads) {
+        backend->ops->close(backend);
+        error_set(error, ERROR_VALUE,
+                  "a GPU runs kernels on none of the host's threads, so it takes no number of "
+                  "them: use %s",
+                  phrase_for(PHRASE_CPU_DEVICE, whole_program));
+        return NULL;
     }
     return backend;
 }
@@ -118,10 +125,13 @@ static bool start(Device *device, const DeviceOptions *options, Error *error) {
                               .timeout = options->timeout,
                               .is_scheduled = options->is_scheduled,
                               .schedule = options->schedule,
+                              .threads = options->threads,
+                              .progress = &device->progress,
                               .interrupted = options->interrupted,
                               .context = options->context,
                               .textures = options->whole_program ? &device->textures.live : NULL,
                               .output = &device->output};
+    device->progress = (Progress){.listener = options->on_progress, .context = options->context};
     if (!choose(options->name, &backend.ordinal, error)) return false;
     bool on_cpu = backend.ordinal == THE_CPU;
     if (on_cpu) backend.ordinal = 0;

@@ -14,10 +14,12 @@ typedef struct {
     RaceMode races;
     bool strict;       /* report the idioms that are usually harmless, too */
     bool is_profiled;  /* as in Device */
-    bool is_scheduled; /* these two as in BackendOptions */
+    bool is_scheduled; /* these three as in BackendOptions */
     uint64_t schedule;
+    uint32_t threads;
     bool (*interrupted)(void *context); /* as in BackendOptions */
-    void *context;
+    ProgressListener *on_progress;      /* or NULL */
+    void *context;                      /* for both */
 } DeviceOptions;
 
 /* Without opening it. The error says why that GPU cannot be used. */

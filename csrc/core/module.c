@@ -8,6 +8,7 @@
 #include "core/memory.h"
 #include "messages/kernel_name.h"
 #include "ptx/effects.h"
+#include "ptx/independence.h"
 
 enum { QUOTED_BYTES = 32 };
 
@@ -181,6 +182,8 @@ static bool prepare_kernel(Module *module, const Entry *entry, Kernel *kernel, E
     bool prepared = reached && kernel->name && ptx_mark_reachable(ptx, entry->function, reached);
     if (prepared) {
         kernel->plain.prints = is_reached(ptx, reached, "vprintf");
+        kernel->plain.is_independent =
+            !device->info.is_gpu && ptx_blocks_are_independent(ptx, reached);
         kernel->uses_heap = is_reached(ptx, reached, "malloc") || is_reached(ptx, reached, "free");
         kernel->publishes = publishes(ptx, reached);
         kernel->module = module;

@@ -2,7 +2,7 @@
  * A warp nearly always stays inside one window, so it is looked up once for all lanes. */
 #include <inttypes.h>
 
-#include "cpu/machine.h"
+#include "cpu/sums.h"
 #include "cpu/vector.h"
 
 enum { HALF_WARP = WARP_SIZE / 2 };
@@ -93,6 +93,11 @@ Address access_address(const Warp *warp, const Op *op, unsigned lane) {
     return address_in(warp_row(warp, base), slot_kind(base), lane, op->offset);
 }
 
+bool access_is_global(const Op *op, Address address) {
+    Address start;
+    return classify(op->space, address, &start) == PTX_GLOBAL;
+}
+
 bool access_resolve(Warp *warp, const Op *op, Lanes lanes, char *hosts[WARP_SIZE]) {
     Slot base = op->slots[op->outputs];
     const void *addresses = warp_row(warp, base);
@@ -110,6 +115,7 @@ bool access_resolve(Warp *warp, const Op *op, Lanes lanes, char *hosts[WARP_SIZE
 
 bool access_read(Warp *warp, const Op *op, unsigned lane, Address address, size_t size,
                  void *bytes) {
+    if (warp->grid->sums) sums_flush_bytes(warp->grid, address, size);
     for (char *byte = bytes; size; size--, address++) {
         Window window = window_at(warp, PTX_GENERIC, address, ACCESS_READ);
         const char *host = window_reach(&window, lane, address, 1);
@@ -228,6 +234,7 @@ static ALWAYS_INLINE bool move_if_regular(const Warp *warp, const Op *op, const 
 /* Serves the lanes a window at a time, and so always the lowest that is left, or faults there. */
 static ALWAYS_INLINE const Op *run_access(Warp *warp, const Op *op, Lanes lanes, Shape shape) {
     const void *addresses = warp_row(warp, op->slots[op->outputs]);
+    if (warp->grid->sums) sums_flush_reached(warp, op, lanes);
     do {
         unsigned lane = first_lane(lanes);
         Address address = address_in(addresses, shape.address_kind, lane, op->offset);

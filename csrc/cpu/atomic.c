@@ -1,7 +1,10 @@
-/* atom and red. One lane runs at a time, lowest first, which makes them atomic. */
+/* atom and red. One lane runs at a time, lowest first, which makes them atomic within a
+ * worker. Between the workers of a crew, the host's own atomics do. */
+#include "cpu/crew.h"
 #include "cpu/decoder.h"
-#include "cpu/machine.h"
 #include "cpu/real.h"
+#include "cpu/sums.h"
+#include "ptx/independence.h"
 
 #define UPDATES "add min max inc dec and or xor exch cas"
 typedef enum { ADD, MIN, MAX, INC, DEC, AND, OR, XOR, EXCH, CAS } Operation;
@@ -71,10 +74,79 @@ static void put(char *host, size_t size, uint64_t value) {
         *(uint16_t *)host = (uint16_t)value;
 }
 
-/* An atom that changes nothing is a poll, such as a failed attempt on a lock. */
+/* Gives the old value. What changes nothing stores nothing, and so leaves the line shared. */
+#define DEFINE_UPDATE(name, Word)                                                                  \
+    static uint64_t name(const Op *op, char *host, uint64_t b, uint64_t c) {                       \
+        Word old = __atomic_load_n((Word *)host, __ATOMIC_RELAXED), value;                         \
+        do value = (Word)updated(op, false, old, b, c);                                            \
+        while (value != old && !__atomic_compare_exchange_n((Word *)host, &old, value, true,       \
+                                                            __ATOMIC_RELAXED, __ATOMIC_RELAXED));  \
+        return old;                                                                                \
+    }
+DEFINE_UPDATE(update_16, uint16_t)
+DEFINE_UPDATE(update_32, uint32_t)
+DEFINE_UPDATE(update_64, uint64_t)
+
+static uint64_t update_atomically(const Op *op, char *host, uint64_t b, uint64_t c) {
+    return (op->size == 4 ? update_32 : op->size == 8 ? update_64 : update_16)(op, host, b, c);
+}
+
+/* Neighbouring lanes often name one word, and then make one update between them. */
+static void reduce_in_company(Warp *warp, const Op *op, Lanes lanes, char *const *hosts) {
+    const Address *bases = warp_row(warp, op->slots[op->outputs]);
+    const void *row = warp_row(warp, op->slots[op->outputs + 1]);
+    RowKind kind = slot_kind(op->slots[op->outputs + 1]);
+    while (lanes) {
+        unsigned lane = first_lane(lanes);
+        uint64_t b = row_get(row, kind, lane);
+        for (lanes &= lanes - 1; lanes && hosts[first_lane(lanes)] == hosts[lane];
+             lanes &= lanes - 1)
+            b = updated(op, false, b, row_get(row, kind, first_lane(lanes)), 0);
+        if (op->mode == ADD)
+            sums_add(warp->grid, bases[lane] + op->offset, hosts[lane], op->size, b);
+        else
+            update_atomically(op, hosts[lane], b, 0);
+    }
+}
+
+/* For lanes that reach global memory, while other workers may too. False if the grid was stopped.
+ */
+static bool update_in_company(Warp *warp, const Op *op, Lanes lanes, char *const *hosts) {
+    Grid *grid = warp->grid;
+    if (grid->sums && !(op->is_reduction && op->mode == ADD)) sums_flush_reached(warp, op, lanes);
+    if (op->is_reduction) {
+        reduce_in_company(warp, op, lanes, hosts);
+        return true;
+    }
+    if (!crew_begin_turn(grid)) return false;
+    const Slot *operands = &op->slots[op->outputs + 1];
+    EACH_BIT(lane, lanes) {
+        uint64_t old = update_atomically(op, hosts[lane], warp_get(warp, operands[0], lane),
+                                         warp_get(warp, operands[op->mode == CAS], lane));
+        if (op->outputs) warp_set(warp, op->slots[0], lane, old);
+    }
+    crew_end_turn(grid);
+    return true;
+}
+
+static Lanes global_lanes(const Warp *warp, const Op *op, Lanes lanes) {
+    if (op->space != PTX_GENERIC) return op->space == PTX_GLOBAL ? lanes : 0;
+    Lanes global = 0;
+    EACH_BIT(lane, lanes)
+        global |= (Lanes)access_is_global(op, access_address(warp, op, lane)) << lane;
+    return global;
+}
+
+/* An atom that changes nothing is a poll, such as a failed attempt on a lock. In a crew nobody
+ * waits on global memory, and a block must take the same course with company as without. */
 static const Op *run_atomic(Warp *warp, const Op *op, Lanes lanes) {
     char *hosts[WARP_SIZE];
     if (!access_resolve(warp, op, lanes, hosts)) return NULL;
+    Lanes crews = warp->grid->worker ? global_lanes(warp, op, lanes) : 0;
+    if (crews && warp->grid->has_company) {
+        if (!update_in_company(warp, op, crews, hosts)) return NULL;
+        lanes &= ~crews;
+    }
     const Slot *operands = &op->slots[op->outputs + 1];
     const void *row_b = warp_row(warp, operands[0]),
                *row_c = warp_row(warp, operands[op->mode == CAS]);
@@ -85,12 +157,18 @@ static const Op *run_atomic(Warp *warp, const Op *op, Lanes lanes) {
         bool in_shared = (uintptr_t)hosts[lane] - (uintptr_t)shared < warp->grid->shared_bytes;
         uint64_t old = fetch(hosts[lane], op->size), b = row_get(row_b, kind, lane);
         uint64_t value = updated(op, in_shared, old, b, row_get(row_c, kind, lane));
-        if (value == old && op->outputs)
+        if (value == old && op->outputs && !(crews >> lane & 1))
             warp_note_poll(warp, access_address(warp, op, lane) + b, old);
         put(hosts[lane], op->size, value);
         row_set(result, kind, lane, old);
     }
     return op + 1;
+}
+
+static bool is_reduction(Decoder *decoder) {
+    if (!decoder->is_read) decoder->is_read = ptx_read_registers(decoder->routine->function);
+    return decode_check_memory(decoder, decoder->is_read) &&
+           ptx_is_reduction(decoder->statement, decoder->is_read);
 }
 
 static void decode_atomic(Decoder *decoder) {
@@ -102,8 +180,9 @@ static void decode_atomic(Decoder *decoder) {
     if (outputs) values[0] = operand_write(decoder, operand_at(decoder, 0), type);
     for (unsigned left = decoder->base.mode == CAS ? 2 : 1; left; left--, count++)
         values[count] = operand_read_extended(decoder, operand_at(decoder, count + 1), type);
-    load_emit(decoder, run_atomic, place, ptx_type_size(type), outputs, values, count)->role =
-        OP_ATOMIC;
+    Op *op = load_emit(decoder, run_atomic, place, ptx_type_size(type), outputs, values, count);
+    op->role = OP_ATOMIC;
+    op->is_reduction = is_reduction(decoder);
 }
 
 #define MODIFIERS                                                                                  \

@@ -79,8 +79,7 @@ static void decode_brx(Decoder *decoder) {
 
 static const Op *run_sleep(Warp *warp, const Op *op, Lanes lanes) {
     uint64_t duration = warp_get(warp, op->slots[0], first_lane(lanes));
-    warp->grid->machine->clock +=
-        duration < MAX_SLEEP_NANOSECONDS ? duration : MAX_SLEEP_NANOSECONDS;
+    warp->grid->work += duration < MAX_SLEEP_NANOSECONDS ? duration : MAX_SLEEP_NANOSECONDS;
     return warp_yield(warp, op, lanes);
 }
 

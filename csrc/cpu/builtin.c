@@ -1,6 +1,7 @@
 /* The functions that a GPU's driver supplies: printf, assert, malloc and free. They find their
  * arguments in the warp's transfer rows, and leave a result in the first. */
 #include "base/format.h"
+#include "cpu/crew.h"
 #include "cpu/decoder.h"
 #include "cpu/observed.h"
 
@@ -61,7 +62,9 @@ static int print(Caller *caller) {
 static const Op *run_printf(Warp *warp, const Op *op, Lanes lanes) {
     EACH_BIT(lane, lanes) {
         Caller caller = {warp, op, lane};
+        if (!crew_begin_turn(warp->grid)) return NULL;
         int count = print(&caller);
+        crew_end_turn(warp->grid);
         *argument(&caller, 0) = (uint32_t)count;
         grid_watch_clock(warp->grid);
         if (warp->grid->stopped) return NULL;

@@ -1,4 +1,4 @@
-/* The backend's operations. Everything happens at once, on the caller's thread. */
+/* The backend's operations. Each is over when it returns. */
 #include "cpu/cpu.h"
 
 #include <inttypes.h>
@@ -179,9 +179,11 @@ static bool check_launch(const DecodedKernel *program, const BackendLaunch *laun
 static bool cpu_launch(Backend *self, const BackendLaunch *launch, Error *error) {
     Machine *machine = &((Cpu *)self)->machine;
     const DecodedKernel *program = launch->kernel->handle;
-    return check_launch(program, launch, error) &&
-           (!program->uses_heap || heap_open(&machine->heap, &machine->memory, error)) &&
-           grid_run(machine, program, launch, NULL, error);
+    bool ran = check_launch(program, launch, error) &&
+               (!program->uses_heap || heap_open(&machine->heap, &machine->memory, error)) &&
+               grid_run(machine, program, launch, NULL, error);
+    self->threads_used = machine->threads_used;
+    return ran;
 }
 
 static bool cpu_synchronize(Backend *self, uintptr_t stream, Error *error) {
@@ -261,7 +263,7 @@ Backend *cpu_open(const BackendOptions *options, Error *error) {
         free(cpu);
         return NULL;
     }
-    cpu->backend = (Backend){&cpu_ops, cpu_info};
+    cpu->backend = (Backend){.ops = &cpu_ops, .info = cpu_info};
     cpu->machine.options = *options;
     cpu->machine.heap.size = HEAP_DEFAULT_BYTES;
     cpu->machine.stack_bytes = DEFAULT_STACK_BYTES;

@@ -7,4 +7,8 @@
 /* A new device with empty memory. Its `close` operation frees it. */
 Backend *cpu_open(const BackendOptions *options, Error *error);
 
+/* Whether the calling thread is one that a launch has started, and so works for the thread that
+ * launched. A signal's handler may ask. */
+bool cpu_is_helper_thread(void);
+
 #endif

@@ -179,5 +179,7 @@ void decode_routine(Decoder *decoder, Routine *routine) {
     if (decode_check_memory(decoder, starts && decoder->registers)) decode_body(decoder, starts);
     if (!decoder->failed) finish_routine(decoder, starts);
     free(decoder->registers);
+    free(decoder->is_read);
+    decoder->is_read = NULL;
     free(starts);
 }

@@ -84,6 +84,7 @@ struct Decoder {
     /* The function being decoded. */
     Routine *routine;
     Slot *registers;       /* by PTX register number; 0 until first used */
+    bool *is_read;         /* likewise; NULL until an atomic needs it */
     VEC(bool) temporaries; /* for each virtual register: does it live within one instruction? */
     Slot carry, stack_start, stack_top; /* 0 where the function has no use for them */
 

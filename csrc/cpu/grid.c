@@ -1,15 +1,16 @@
 /* Running a launch. Blocks start in order, and each runs to its end unless one of its warps yields.
  * Such a block stays resident and takes turns with later ones, up to as many as a GPU would hold.
  * So a plain kernel needs the memory of one block, while blocks that wait for each other, or hold
- * heap memory, are in flight together. */
+ * heap memory, are in flight together. A launch whose blocks are independent goes to a crew. */
 #include <fenv.h>
-#include <time.h>
 
+#include "base/clock.h"
+#include "cpu/crew.h"
 #include "cpu/observed.h"
 
 enum { ROUNDS_BETWEEN_TESTS = 8 }; /* of an mbarrier, by a warp that sleeps in between */
 enum { WORK_OF_TURN = 16 };        /* in a replay */
-enum { SHARED_STEP = 128, POLL_NANOSECONDS = 20 * 1000 * 1000 };
+enum { SHARED_STEP = 128, POLL_NANOSECONDS = 20 * MILLISECOND };
 
 typedef struct {
     Block *first, **end;
@@ -35,15 +36,15 @@ void *grid_allocate(Grid *grid, size_t size) {
     return memory + ROW_ALIGNMENT - (uintptr_t)memory % ROW_ALIGNMENT;
 }
 
-static int64_t nanoseconds(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+bool grid_is_due(const Grid *grid) {
+    int64_t now = clock_nanoseconds(CLOCK_MONOTONIC_COARSE);
+    return now >= grid->deadline || now >= grid->next_poll;
 }
 
 void grid_watch_clock(Grid *grid) {
+    if (grid->worker) return crew_watch(grid);
     const BackendOptions *options = &grid->machine->options;
-    int64_t now = nanoseconds(CLOCK_MONOTONIC_COARSE);
+    int64_t now = clock_nanoseconds(CLOCK_MONOTONIC_COARSE);
     if (grid->stopped) return;
     if (now >= grid->deadline) {
         error_set(grid->error, ERROR_TIME_LIMIT, "the kernel was stopped at its timeout of %g s",
@@ -51,6 +52,9 @@ void grid_watch_clock(Grid *grid) {
         grid->stopped = grid->is_cut_short = true;
     } else if (now >= grid->next_poll) {
         grid->next_poll = now + POLL_NANOSECONDS;
+        if (options->progress)
+            progress_count(options->progress, grid->observation != NULL, grid->blocks_ended,
+                           grid->block_count);
         grid->stopped = options->interrupted && options->interrupted(options->context);
         grid->is_cut_short = grid->stopped;
         if (grid->stopped) error_set(grid->error, ERROR_INTERRUPTED, "the kernel was interrupted");
@@ -95,10 +99,14 @@ static Block *make_block(Grid *grid) {
     return block;
 }
 
-/* The next in turn that has room. */
+static uint32_t own_multiprocessors(const Grid *grid) {
+    return (CPU_MULTIPROCESSORS - 1 - grid->first_multiprocessor) / grid->multiprocessor_step + 1;
+}
+
+/* The next in turn that has room. A worker's blocks cannot tell, so it keeps to its first. */
 static uint32_t take_multiprocessor(Grid *grid) {
-    for (;;) {
-        uint32_t next = grid->multiprocessor_turns++ % CPU_MULTIPROCESSORS;
+    for (uint32_t next = grid->first_multiprocessor;; next += grid->multiprocessor_step) {
+        if (!grid->worker) next = grid->multiprocessor_turns++ % CPU_MULTIPROCESSORS;
         if (grid->residents[next] >= grid->blocks_per_multiprocessor) continue;
         grid->residents[next]++;
         return next;
@@ -146,7 +154,9 @@ static bool run_warp(Block *block, uint32_t index) {
     block->unstarted &= ~(1u << index);
     if (warp->grid->observation) observed_charge(warp, WORK_OF_TURN);
     warp->grid->running = warp;
-    if (warp_take_turn(warp) || warp->grid->stopped) return true;
+    bool has_yielded = warp_take_turn(warp);
+    if (warp->grid->work >= warp->grid->next_review) crew_review(warp->grid);
+    if (has_yielded || warp->grid->stopped) return true;
     block->runnable &= ~(1u << index);
     barrier_settle(warp);
     return false;
@@ -165,6 +175,7 @@ static void run_block(Grid *grid, Block *block, Residents *residents) {
         if (block->vain_tests != vain_tests)
             patience = block->vain_tests > vain_tests ? ROUNDS_BETWEEN_TESTS : 0;
         if (patience && patience-- && !grid->stopped) yielded = false;
+        if (yielded && grid->worker && !grid->stopped) yielded = crew_sets_aside(grid, block);
     }
     if (block->live && !block->runnable && !grid->stopped) report_deadlock(grid, block);
     if (block->live) {
@@ -173,10 +184,9 @@ static void run_block(Grid *grid, Block *block, Residents *residents) {
         residents->end = &block->next;
         residents->count++;
     } else {
-        if (grid->observation) {
-            grid->observation->blocks_ended++;
+        grid->blocks_ended++;
+        if (grid->observation)
             observer_of(grid)->ops->block_ended(observer_of(grid), &block->observed);
-        }
         grid->residents[warp_values(block->warps)->multiprocessor]--;
         block->next = grid->spare_blocks;
         grid->spare_blocks = block;
@@ -191,17 +201,22 @@ static uint32_t blocks_per_multiprocessor(const Grid *grid) {
 }
 
 /* The blocks of a cooperative launch wait for each other, so none is held back. */
-static bool may_start_block(const Grid *grid, uint32_t resident, uint32_t quota) {
-    if (grid->stopped || grid->blocks_started == grid->block_count) return false;
+static bool has_room(const Grid *grid, uint32_t resident, uint32_t quota) {
     if (grid->is_cooperative) return true;
+    if (resident >= grid->blocks_per_multiprocessor * own_multiprocessors(grid)) return false;
     bool has_memory = grid->spare_blocks || grid->allocated_bytes < CPU_MAX_THREAD_STATE_BYTES / 4;
     const Observation *replay = grid->observation;
-    bool has_budget = !replay || !resident || replay->work <= replay->request->budget.soft;
+    bool has_budget = !replay || replay->work <= replay->request->budget.soft;
     return resident < quota && has_memory && has_budget;
 }
 
+static bool may_start_block(Grid *grid, uint32_t resident, uint32_t quota) {
+    if (grid->stopped || (resident && !has_room(grid, resident, quota))) return false;
+    return grid->blocks_started < grid->share_end || crew_take_share(grid);
+}
+
 /* The quota of residents doubles with each round, so that merely slow blocks stay few for long. */
-static void run_blocks(Grid *grid) {
+void grid_run_blocks(Grid *grid) {
     uint32_t limit = grid->blocks_per_multiprocessor * CPU_MULTIPROCESSORS;
     uint32_t quota = grid->program->uses_heap || grid->machine->options.is_scheduled ? limit : 1;
     Block *waiting = NULL;
@@ -240,13 +255,22 @@ static bool make_values(Grid *grid, const BackendLaunch *launch) {
     if (grid->argument_bytes)
         memcpy(grid->values->arguments, launch->arguments, grid->argument_bytes);
     compute_uniform_rows(grid);
-    grid->spare_frames = grid_allocate(grid, program->routines.count * sizeof(Frame *));
-    return grid->spare_frames != NULL;
+    return true;
+}
+
+bool grid_prepare(Grid *grid) {
+    grid->spare_frames = grid_allocate(grid, grid->program->routines.count * sizeof(Frame *));
+    return grid->spare_frames && (grid->spare_blocks = make_block(grid));
+}
+
+void grid_free(Grid *grid) {
+    VEC_EACH(allocation, &grid->allocations) free(*allocation);
+    VEC_FREE(&grid->allocations);
 }
 
 static void measure(Grid *grid, const LaunchShape *shape) {
     const BackendOptions *options = &grid->machine->options;
-    int64_t now = nanoseconds(CLOCK_MONOTONIC);
+    int64_t now = clock_nanoseconds(CLOCK_MONOTONIC);
     bool limited = options->timeout > 0 && options->timeout < 1e9;
     grid->deadline = limited ? now + (int64_t)(options->timeout * 1e9) : INT64_MAX;
     grid->next_poll = now + POLL_NANOSECONDS;
@@ -259,6 +283,7 @@ static void measure(Grid *grid, const LaunchShape *shape) {
     grid->block_warps = (grid->block_threads + WARP_SIZE - 1) / WARP_SIZE;
     grid->blocks_per_multiprocessor = blocks_per_multiprocessor(grid);
     grid->block_count = (uint64_t)shape->grid.x * shape->grid.y * shape->grid.z;
+    grid->share_end = grid->block_count;
     grid->is_cooperative = shape->is_cooperative;
 }
 
@@ -282,18 +307,36 @@ bool grid_fits(const DecodedKernel *program, LaunchShape shape, Error *error) {
 }
 
 /* The warp that ran last may just have exited, and then another of its block speaks for it. */
-static void name_running_line(const Grid *grid) {
+void grid_name_line(const Grid *grid, Error *error) {
     const Warp *warp = grid->running;
     if (!warp) return;
     if (!warp->strand_count && warp->block->live)
         warp = &warp->block->warps[first_lane(warp->block->live)];
-    warp_name_line(warp, grid->error);
+    warp_name_line(warp, error);
+}
+
+static bool is_for_crew(const Grid *grid, const BackendLaunch *launch) {
+    return !grid->observation && launch->kernel->is_independent && grid->block_count > 1 &&
+           !grid->is_cooperative && !grid->machine->options.is_scheduled;
+}
+
+static void run(Grid *grid, const BackendLaunch *launch) {
+    if (!make_values(grid, launch)) return;
+    if (is_for_crew(grid, launch))
+        crew_run(grid);
+    else if (grid_prepare(grid))
+        grid_run_blocks(grid);
 }
 
 bool grid_run(Machine *machine, const DecodedKernel *program, const BackendLaunch *launch,
               Observation *observation, Error *error) {
-    Grid grid = {
-        .machine = machine, .program = program, .error = error, .observation = observation};
+    Grid grid = {.machine = machine,
+                 .program = program,
+                 .error = error,
+                 .observation = observation,
+                 .threads_used = 1,
+                 .next_review = UINT64_MAX,
+                 .multiprocessor_step = 1};
     measure(&grid, &launch->shape);
     if (grid.is_cooperative && !seat_all_blocks(&grid)) return false;
     if (observation) observed_launch_began(&grid);
@@ -301,12 +344,14 @@ bool grid_run(Machine *machine, const DecodedKernel *program, const BackendLaunc
     fenv_t host_environment;
     fegetenv(&host_environment);
     fesetenv(FE_DFL_ENV);
-    int64_t start = nanoseconds(CLOCK_MONOTONIC);
-    if (make_values(&grid, launch)) run_blocks(&grid);
-    if (launch->seconds) *launch->seconds = (double)(nanoseconds(CLOCK_MONOTONIC) - start) * 1e-9;
+    int64_t start = clock_nanoseconds(CLOCK_MONOTONIC);
+    run(&grid, launch);
+    if (launch->seconds)
+        *launch->seconds = (double)(clock_nanoseconds(CLOCK_MONOTONIC) - start) * 1e-9;
     fesetenv(&host_environment);
-    if (grid.is_cut_short) name_running_line(&grid);
-    VEC_EACH(allocation, &grid.allocations) free(*allocation);
-    VEC_FREE(&grid.allocations);
+    if (grid.is_cut_short) grid_name_line(&grid, error);
+    machine->clock += grid.work;
+    machine->threads_used = grid.threads_used;
+    grid_free(&grid);
     return !grid.stopped;
 }

@@ -53,12 +53,15 @@ Op *load_emit(Decoder *decoder, Handler *run, Place place, size_t size, unsigned
     return op;
 }
 
-/* A load that another thread's store is meant to reach. */
+/* A load that another thread's store is meant to reach. In a crew, only the checker's runtime has
+ * one for global memory. It waits for nobody, and what it finds must not steer the block's warps.
+ */
 static const Op *run_polling_load(Warp *warp, const Op *op, Lanes lanes) {
     unsigned lane = first_lane(lanes);
     Address address = access_address(warp, op, lane);
     const Op *next = access_handler(op, op->mode)(warp, op, lanes);
-    warp_note_poll(warp, address, warp_get(warp, op->slots[0], lane));
+    if (!warp->grid->worker || !access_is_global(op, address))
+        warp_note_poll(warp, address, warp_get(warp, op->slots[0], lane));
     return next;
 }
 

@@ -1,8 +1,8 @@
 /* The state of a running launch: a grid of blocks, of warps, of strands.
  *
  * A strand is those lanes of a warp that are at the same op of the same call. One strand of one
- * warp runs at a time, and the others are parked. Nothing here depends on the host's clock, so a
- * launch takes the same course on every run.
+ * warp runs at a time, and the others are parked. Nothing in a block depends on the host's clock,
+ * so it takes the same course on every run. crew.h says how several may run at once.
  */
 #ifndef CPU_MACHINE_H
 #define CPU_MACHINE_H
@@ -16,7 +16,8 @@ typedef struct {
     Memory memory;
     Heap heap;
     size_t stack_bytes;
-    uint64_t clock; /* counts work done, and stands for cycles and nanoseconds */
+    uint64_t clock; /* the work of earlier launches, which stands for cycles and nanoseconds */
+    uint32_t threads_used; /* by the last */
     uint64_t launches;
 } Machine;
 
@@ -50,6 +51,8 @@ typedef struct Grid Grid;
 typedef struct Mark Mark;
 typedef struct Observation Observation;
 typedef struct Stage Stage;
+typedef struct Sums Sums;
+typedef struct Worker Worker;
 
 struct Warp {
     char *banks[BANK_COUNT];
@@ -91,6 +94,7 @@ struct Block {
     Warp warps[];
 };
 
+/* A launch, or the part of it that one worker of a crew runs. */
 struct Grid {
     Machine *machine;
     const DecodedKernel *program;
@@ -98,16 +102,29 @@ struct Grid {
     uint32_t argument_bytes, shared_bytes, block_threads, block_warps;
     bool stopped; /* and `error` says why */
     bool is_cooperative;
-    bool is_cut_short; /* by its timeout, or by the caller */
+    bool is_cut_short; /* by its timeout, by the caller, or by a lower block's failure */
     Error *error;
     Observation *observation; /* NULL unless this is a replay */
     uint64_t draws;           /* of a schedule's numbers, so far */
     const Warp *running;      /* the last that had a turn */
     size_t output_limit;
     int64_t deadline, next_poll; /* in nanoseconds of the host's clock */
+    uint64_t work;               /* roughly, in ops */
+    uint32_t threads_used;
 
-    uint64_t blocks_started, block_count;
+    Worker *worker;       /* NULL outside a crew */
+    bool has_company;     /* other workers may be running */
+    uint64_t next_review; /* the work at which crew_review is due */
+    Sums *sums;           /* NULL unless it holds some back: see sums.h */
+    struct {
+        uint64_t work, hash;
+    } last_look; /* stall.c's */
+
+    uint64_t block_count, blocks_ended;
+    uint64_t blocks_started,
+        share_end; /* the numbers of the next block, and of the first not its */
     Dim3 next_block;
+    uint32_t first_multiprocessor, multiprocessor_step; /* it has these to itself */
     uint32_t multiprocessor_turns, blocks_per_multiprocessor;
     uint8_t residents[CPU_MULTIPROCESSORS]; /* blocks on each */
     Block *spare_blocks;
@@ -126,6 +143,16 @@ bool grid_run(Machine *machine, const DecodedKernel *program, const BackendLaunc
 void *grid_allocate(Grid *grid, size_t size);
 /* Stops the launch if its time is up or the caller asks for that. */
 void grid_watch_clock(Grid *grid);
+/* For crew.c. Whether grid_watch_clock has anything to do; the steps of grid_run; and the line of a
+ * grid that was cut short. */
+bool grid_is_due(const Grid *grid);
+bool grid_prepare(Grid *grid);
+void grid_run_blocks(Grid *grid);
+void grid_free(Grid *grid);
+void grid_name_line(const Grid *grid, Error *error);
+
+/* stall.c: for a block that has yielded. True once it is seen to make no headway. */
+bool stall_detect(Grid *grid, const Block *block);
 
 /* warp.c */
 void warp_start(Warp *warp);
@@ -181,6 +208,7 @@ bool access_resolve(Warp *warp, const Op *op, Lanes lanes, char *hosts[WARP_SIZE
 AccessWindow access_window(const Warp *warp, const Op *op, Address address);
 /* The address that a memory op names for `lane`. It is the op's first input. */
 Address access_address(const Warp *warp, const Op *op, unsigned lane);
+bool access_is_global(const Op *op, Address address);
 /* The handler for a load, or with no outputs a store, of values of 1, 2, 4 or 8 bytes. */
 Handler *access_handler(const Op *op, int variant);
 /* Copies from a generic address of any alignment. False after a fault. */

@@ -34,7 +34,7 @@ bool observed_charge(Warp *warp, uint64_t work) {
     warp->fuel -= (int64_t)work;
     if (request->observer->wants_stop) observed_stop(grid, REPLAY_STOPPED);
     if (observation->work > request->budget.soft &&
-        (observation->blocks_ended >= BLOCKS_TO_FINISH || observation->work > request->budget.hard))
+        (warp->grid->blocks_ended >= BLOCKS_TO_FINISH || observation->work > request->budget.hard))
         observed_stop(grid, REPLAY_OVER_BUDGET);
     if (observation->work_at_first_fault &&
         observation->work - observation->work_at_first_fault > MAX_WORK_AFTER_FAULT)

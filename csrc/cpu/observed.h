@@ -12,7 +12,7 @@ struct Observation {
     Mirror mirror;
     Region recent[RECENT_REGIONS]; /* of the mirror, each where the op that reached it will look */
     uint64_t work;
-    uint64_t blocks_ended, requests;
+    uint64_t requests;
     NumberMap row_labels, stack_labels; /* see labels.c */
     uint64_t work_at_first_fault;       /* 0 until a lane has strayed */
     ReplayEnd end; /* REPLAY_WHOLE until the replay itself finds a reason to stop */

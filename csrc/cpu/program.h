@@ -131,6 +131,7 @@ struct Op {
     uint8_t type, source_type, space, rounding, mode;
     uint8_t size, count; /* of the values that a memory access moves */
     bool flush : 1, saturate : 1;
+    bool is_reduction : 1; /* see ptx_is_reduction */
     uint64_t offset;
     const PtxStatement *statement;
 };

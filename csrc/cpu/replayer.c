@@ -21,6 +21,7 @@ Replayer *replayer_open(const BackendOptions *options, const MemorySource *sourc
     }
     replayer->machine.options = (BackendOptions){.timeout = options->timeout,
                                                  .interrupted = options->interrupted,
+                                                 .progress = options->progress,
                                                  .textures = options->textures,
                                                  .context = options->context};
     replayer->source = *source;

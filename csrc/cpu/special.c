@@ -61,9 +61,9 @@ static const struct {
 };
 
 static const Op *run_clock(Warp *warp, const Op *op, Lanes lanes) {
-    uint64_t *clock = &warp->grid->machine->clock;
-    *clock += CLOCK_READ_CYCLES;
-    warp_set_lanes(warp, op->slots[0], lanes, *clock >> op->mode);
+    Grid *grid = warp->grid;
+    grid->work += CLOCK_READ_CYCLES;
+    warp_set_lanes(warp, op->slots[0], lanes, (grid->machine->clock + grid->work) >> op->mode);
     return op + 1;
 }
 

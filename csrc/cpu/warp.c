@@ -19,7 +19,7 @@ void warp_start(Warp *warp) {
     warp->frame = NULL;
     warp->strayed = warp->mark_count = 0;
     if (warp->grid->observation) warp->grid->observation->work += kernel->ops.count;
-    warp->grid->machine->clock += kernel->ops.count;
+    warp->grid->work += kernel->ops.count;
     Frame *frame = call_enter(warp, kernel->ops.items, kernel, warp->live, 0);
     if (frame)
         warp_park(warp, (Strand){kernel->ops.items, frame, warp->live, .state = STRAND_READY});
@@ -32,7 +32,7 @@ const Op *warp_yield(Warp *warp, const Op *op, Lanes lanes) {
 }
 
 bool warp_spend(Warp *warp, int64_t ops) {
-    warp->grid->machine->clock += (uint64_t)ops;
+    warp->grid->work += (uint64_t)ops;
     if (warp->grid->observation) warp->grid->observation->work += (uint64_t)ops;
     warp->fuel -= ops;
     if (warp->fuel > 0) return false;

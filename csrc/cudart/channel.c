@@ -7,7 +7,10 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
+
+enum { PAUSE_MICROSECONDS = 1000, MAX_PAUSES = 500 };
 
 static char pipe_path[PATH_MAX]; /* a copy, as a program may overwrite its environment */
 static _Atomic bool is_cut_off;
@@ -59,6 +62,26 @@ static void send_message(const char *records, size_t length, bool waits) {
 
 void channel_send(const char *records, size_t length) {
     send_message(records, length, true);
+}
+
+static void await_empty_pipe(void) {
+    int descriptor = *pipe_path ? open_pipe() : -1, unread = 0;
+    if (descriptor < 0) return;
+    for (int pauses = 0; pauses < MAX_PAUSES && !ioctl(descriptor, FIONREAD, &unread) && unread;
+         pauses++)
+        usleep(PAUSE_MICROSECONDS);
+    close(descriptor);
+}
+
+/* `run` acts on what it has read before it reads again. So once it has taken a later message, which
+ * says nothing, it is done with these. */
+void channel_send_and_wait(const char *records, size_t length) {
+    int saved_errno = errno;
+    channel_send(records, length);
+    await_empty_pipe();
+    channel_send("\n", 1);
+    await_empty_pipe();
+    errno = saved_errno;
 }
 
 void channel_send_urgently(const char *records, size_t length) {

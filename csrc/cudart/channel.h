@@ -18,4 +18,7 @@ void channel_send(const char *records, size_t length);
 /* The same for a signal's handler, which must not wait for a message that it has interrupted. */
 void channel_send_urgently(const char *records, size_t length);
 
+/* Sends as channel_send does, and then waits a moment at most for `run` to have acted on it. */
+void channel_send_and_wait(const char *records, size_t length);
+
 #endif

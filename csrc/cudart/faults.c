@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cpu/cpu.h"
 #include "cudart/access_width.h"
 #include "cudart/position.h"
 #include "cudart/process.h"
@@ -72,18 +73,28 @@ static size_t width_at(Span span) {
                                            : access_width((const uint8_t *)faulting_instruction);
 }
 
+/* For the thread that is inside a call, and for the helpers of a launch that it makes. They work
+ * under its lock, so they need another between them. */
+static bool open_for_us(Span span, void *context) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    bool has_opened = host_access_by_us(APP, span, is_write(context, span));
+    pthread_mutex_unlock(&lock);
+    return has_opened;
+}
+
 /* Other threads open and close pages too, so a fault is not ours only if it comes again with no
  * change between. The access is no call of the program's: it has no name, and leaving closes no
  * page. */
 static bool judge(Address address, void *context) {
     static _Thread_local uint64_t changes_at_last_try;
-    bool is_outside = process_enter_to_register(NULL);
+    bool is_outside = !cpu_is_helper_thread() && process_enter_to_register(NULL);
     Span span = {guard_find(&APP->guards, address, 1), address, 1};
     AccessVerdict verdict = ACCESS_NOT_OURS;
     if (span.allocation && is_outside)
         verdict =
             host_access_judge(APP, span, width_at(span), is_write(context, span), faults_frames);
-    else if (span.allocation && host_access_by_us(APP, span, is_write(context, span)))
+    else if (span.allocation && open_for_us(span, context))
         verdict = ACCESS_ALLOWED;
     bool has_changed = changes_at_last_try != guard_changes();
     changes_at_last_try = guard_changes();

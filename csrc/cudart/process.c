@@ -71,15 +71,32 @@ static void after_fork_in_child(void) {
     announce("born");
 }
 
+/* `run` draws the bar, and has taken it away before the program goes on and prints. */
+static void send_progress(void *context, const ProgressNews *news) {
+    static const char end[] = "{\"section\": \"progress\"}\n";
+    (void)context;
+    if (!news) return channel_send_and_wait(end, strlen(end));
+    Text record = {0};
+    text_add(&record, "{\"section\": \"progress\", \"launch\": [");
+    text_json(&record, news->kernel);
+    text_format(&record, ", %d, %" PRIu64 ", %" PRIu64 ", %" PRIu64 "]}\n", news->is_replay,
+                news->done, news->blocks, (uint64_t)news->seconds);
+    if (!record.failed) channel_send(record.data, record.length);
+    text_free(&record);
+}
+
 /* `run` has checked the values. A mode that is not known leaves the default. */
 static DeviceOptions device_options(void) {
     const char *races = getenv("PYCUMEM_RUN_RACES"), *schedule = getenv("PYCUMEM_RUN_SCHEDULE");
+    const char *threads = getenv("PYCUMEM_RUN_THREADS");
     DeviceOptions options = {.check = !getenv("PYCUMEM_RUN_UNCHECKED"),
                              .strict = getenv("PYCUMEM_RUN_STRICT") != NULL,
                              .is_profiled = getenv("PYCUMEM_RUN_PROFILE") != NULL,
                              .is_scheduled = schedule != NULL,
                              .schedule = schedule ? strtoull(schedule, NULL, 10) : 0,
-                             .interrupted = signals_interrupted};
+                             .threads = threads ? (uint32_t)strtoul(threads, NULL, 10) : 0,
+                             .interrupted = signals_interrupted,
+                             .on_progress = getenv("PYCUMEM_RUN_PROGRESS") ? send_progress : NULL};
     RaceMode mode;
     Error ignored;
     if (races && device_parse_races(races, &mode, &ignored)) options.races = mode;

@@ -33,6 +33,7 @@ typedef struct Device {
     Findings findings;
     GapLog gaps;
     Text profiles;
+    Progress progress;
 
     Error lost;                 /* the first sticky error, if any */
     const char *loss_advice[2]; /* what follows its message: how to go on, and how to avoid it */

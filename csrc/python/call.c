@@ -1,15 +1,16 @@
 /* Calling the core: the caller's line, the device's lock, signals, and what a call leaves behind.
  *
- * While a call holds the lock, its thread runs Python only to handle a signal. Nothing waits for
- * the lock with the GIL, and a dying Buffer never waits for it at all.
+ * While a call holds the lock, its thread runs Python only to handle a signal or to show progress.
+ * Nothing waits for the lock with the GIL, and a dying Buffer never waits for it at all.
  */
 #include "python/module.h"
 
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { POLL_NANOSECONDS = 50 * 1000 * 1000, NANOSECONDS = 1000 * 1000 * 1000 };
+#include "base/clock.h"
+
+enum { POLL_NANOSECONDS = 50 * MILLISECOND };
 
 static unsigned forks;
 
@@ -86,15 +87,39 @@ static bool find_site(DeviceObject *device, Site *site) {
     return known;
 }
 
+static void enter_python(Call *call) {
+    PyEval_RestoreThread(call->thread);
+    call->owner->interrupted = call->thread;
+}
+
+static void leave_python(Call *call) {
+    call->owner->interrupted = NULL;
+    call->thread = PyEval_SaveThread();
+}
+
 /* True if a signal's handler has raised. Only the main thread runs them. */
 static bool signalled(Call *call) {
     if (syscall(SYS_gettid) != getpid()) return false;
-    PyEval_RestoreThread(call->thread);
-    call->owner->interrupted = call->thread;
+    enter_python(call);
     bool raised = PyErr_Occurred() || PyErr_CheckSignals();
-    call->owner->interrupted = NULL;
-    call->thread = PyEval_SaveThread();
+    leave_python(call);
     return raised;
+}
+
+/* A signal's handler may raise in here. Its exception stays set, and the next poll finds it. The
+ * bar stays until the call ends, where a failure can be raised. */
+void call_show_progress(void *device, const ProgressNews *news) {
+    Call *call = ((DeviceObject *)device)->call;
+    if (!call || !news) return;
+    enter_python(call);
+    if (!PyErr_Occurred()) {
+        call->shows_progress = true;
+        Py_XDECREF(helper("_progress", "show_launch", "(NiKKd)",
+                          string_from_core(news->kernel, strlen(news->kernel)), news->is_replay,
+                          (unsigned long long)news->done, (unsigned long long)news->blocks,
+                          news->seconds));
+    }
+    leave_python(call);
 }
 
 bool call_interrupted(void *device) {
@@ -105,11 +130,7 @@ bool call_interrupted(void *device) {
 static bool wait_for_lock(Call *call) {
     if (!pthread_mutex_trylock(&call->owner->lock)) return true;
     do {
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_nsec += POLL_NANOSECONDS;
-        deadline.tv_sec += deadline.tv_nsec / NANOSECONDS;
-        deadline.tv_nsec %= NANOSECONDS;
+        struct timespec deadline = clock_deadline(POLL_NANOSECONDS);
         if (!pthread_mutex_timedlock(&call->owner->lock, &deadline)) return true;
     } while (!signalled(call));
     return false;
@@ -149,6 +170,7 @@ bool call_begin(Call *call, DeviceObject *device) {
     call->error.kind = ERROR_NONE;
     call->error.status = STATUS_SUCCESS;
     call->error.sticky = false;
+    call->shows_progress = false;
     call->orphans = device->orphans;
     device->orphans = NULL;
     call->thread = PyEval_SaveThread();
@@ -229,8 +251,9 @@ bool call_end(Call *call, bool succeeded) {
     pthread_mutex_unlock(&call->owner->lock);
     PyEval_RestoreThread(call->thread);
     release_orphans(call->orphans);
-    if (quiet && succeeded) return true;
-    bool reported = quiet || report_aside(call, succeeded, &news);
+    bool is_clear = !call->shows_progress || helper_aside("_progress", "hide");
+    if (quiet && succeeded) return is_clear;
+    bool reported = (quiet || report_aside(call, succeeded, &news)) && is_clear;
     text_free(&news.output);
     text_free(&news.findings);
     text_free(&news.gaps);

@@ -52,9 +52,21 @@ static bool parse_schedule(PyObject *value, DeviceOptions *options) {
     return raise_named("UsageError", "schedule is a seed from 0 to 2**64 - 1, not %R", value);
 }
 
+static bool parse_threads(PyObject *value, uint32_t *threads) {
+    if (value == Py_None) return true;
+    if (!PyIndex_Check(value) || PyBool_Check(value))
+        return raise_wrong_type("threads is an int, or None for all", value);
+    Py_ssize_t given = PyNumber_AsSsize_t(value, NULL);
+    if (PyErr_Occurred()) return false;
+    *threads = (uint32_t)given;
+    return (given > 0 && given <= INT32_MAX) ||
+           raise_named("UsageError", "threads is a number from 1 to 2**31 - 1, not %R", value);
+}
+
 static bool open_core(DeviceObject *self, DeviceOptions *options) {
     Error error;
     options->interrupted = call_interrupted;
+    options->on_progress = call_show_progress;
     options->context = self;
     PyThreadState *thread = PyEval_SaveThread();
     self->core = device_open(options, &error);
@@ -66,19 +78,19 @@ static bool open_core(DeviceObject *self, DeviceOptions *options) {
 }
 
 static PyObject *device_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"name",    "check", "on_finding", "fresh",    "heap_size",
-                            "timeout", "races", "strict",     "schedule", NULL};
+    static char *names[] = {"name",  "check",  "on_finding", "fresh",   "heap_size", "timeout",
+                            "races", "strict", "schedule",   "threads", NULL};
     DeviceOptions options = {0};
     int check = true, fresh = false, strict = false;
     const char *on_finding = "warn", *races = "sample";
-    PyObject *heap_size = Py_None, *timeout = Py_None, *schedule = Py_None;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|z$pspOOspO:Device", names, &options.name,
+    PyObject *heap_size = Py_None, *timeout = Py_None, *schedule = Py_None, *threads = Py_None;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|z$pspOOspOO:Device", names, &options.name,
                                      &check, &on_finding, &fresh, &heap_size, &timeout, &races,
-                                     &strict, &schedule) ||
+                                     &strict, &schedule, &threads) ||
         !parse_on_finding(on_finding, &on_finding) ||
         !parse_heap_size(heap_size, &options.heap_size) ||
         !parse_timeout(timeout, &options.timeout) || !parse_races(races, &options.races) ||
-        !parse_schedule(schedule, &options))
+        !parse_schedule(schedule, &options) || !parse_threads(threads, &options.threads))
         return NULL;
     options.check = check;
     options.fresh = fresh;
@@ -93,6 +105,7 @@ static PyObject *device_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     self->timeout = options.timeout;
     self->is_scheduled = options.is_scheduled;
     self->schedule = options.schedule;
+    self->threads = options.threads;
     self->on_finding = on_finding;
     self->gaps = PyList_New(0);
     if (self->gaps)
@@ -261,6 +274,17 @@ static PyObject *get_schedule(DeviceObject *self, void *Py_UNUSED(unused)) {
     return self->is_scheduled ? PyLong_FromUnsignedLongLong(self->schedule) : Py_NewRef(Py_None);
 }
 
+static PyObject *get_threads(DeviceObject *self, void *Py_UNUSED(unused)) {
+    return self->threads ? PyLong_FromUnsignedLong(self->threads) : Py_NewRef(Py_None);
+}
+
+static PyObject *get_threads_used(DeviceObject *self, void *Py_UNUSED(unused)) {
+    Call call;
+    if (!call_begin(&call, self)) return NULL;
+    uint32_t used = call.core->backend ? call.core->backend->threads_used : 0;
+    return call_end(&call, true) ? PyLong_FromUnsignedLong(used) : NULL;
+}
+
 static PyObject *repr(DeviceObject *self) {
     return PyUnicode_FromFormat("<Device %s (%s), %s%s>", self->core->name, self->core->info.model,
                                 self->core->checked ? "checked" : "unchecked",
@@ -320,6 +344,8 @@ static PyGetSetDef properties[] = {
     {"races", (getter)get_races, .doc = "\"sample\", \"all\" or \"off\"."},
     {"strict", (getter)get_strict, .doc = "Whether usually harmless races are findings too."},
     {"schedule", (getter)get_schedule, .doc = "The seed that interleaves threads, or None."},
+    {"threads", (getter)get_threads, .doc = "The host threads that a launch may use, or None."},
+    {"_threads_used", (getter)get_threads_used, .doc = "Those that ran the last launch's blocks."},
     {"heap_size", (getter)get_heap_size, .doc = "The bytes of device heap in force."},
     {"buffers", (getter)get_buffers, .doc = "The live buffers, oldest first."},
     {"history", (getter)get_history, .doc = "The latest allocations, copies, launches and frees."},
@@ -338,7 +364,7 @@ static PyMemberDef members[] = {
 static PyType_Slot slots[] = {
     {Py_tp_doc,
      "Device(name=None, *, check=True, on_finding='warn', fresh=False, heap_size=None, "
-     "timeout=None, races='sample', strict=False, schedule=None)\n--\n\n"
+     "timeout=None, races='sample', strict=False, schedule=None, threads=None)\n--\n\n"
      "A GPU (\"cuda\", \"cuda:N\") or the CPU executor (\"cpu\"). With no name it is\n"
      "$PYCUMEM_DEVICE, else the first GPU, else the CPU.\n\n"
      "check: find memory bugs and survive them, rather than run as plain CUDA\n"
@@ -348,7 +374,8 @@ static PyType_Slot slots[] = {
      "timeout: seconds for one launch on the CPU\n"
      "races: examine launches for races within a budget (\"sample\"), \"all\" or \"off\"\n"
      "strict: also report the racy idioms that are usually harmless\n"
-     "schedule: a seed by which the CPU interleaves threads, so that races show"},
+     "schedule: a seed by which the CPU interleaves threads, so that races show\n"
+     "threads: the host threads that a launch on the CPU may use; by default, all"},
     {Py_tp_new, device_new},
     {Py_tp_dealloc, dealloc},
     {Py_tp_traverse, traverse},

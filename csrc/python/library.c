@@ -54,6 +54,15 @@ static Library *compile(CompileRequest *request, PyObject *options, Text *log) {
     return library;
 }
 
+static Library *compile_with_progress(CompileRequest *request, PyObject *options, Text *log) {
+    PyObject *none = helper("_progress", "begin_build", "(s)", request->source.name);
+    Library *library = none ? compile(request, options, log) : NULL;
+    Py_XDECREF(none);
+    if (helper_aside("_progress", "end_build")) return library;
+    library_free(library);
+    return NULL;
+}
+
 PyObject *module_compile(PyObject *extension, DeviceObject *maker, PyObject *args,
                          PyObject *keywords) {
     static char *names[] = {"source", "options", "debug", "filename", NULL};
@@ -70,7 +79,7 @@ PyObject *module_compile(PyObject *extension, DeviceObject *maker, PyObject *arg
     Text log = {0};
     if (prepared && PyArg_ParseTuple(prepared, "yssO", &request.library, &request.source.name,
                                      &request.source.text, &options))
-        library = compile(&request, options, &log);
+        library = compile_with_progress(&request, options, &log);
     Py_XDECREF(prepared);
     PyObject *module = library ? module_loaded(extension, maker, library) : NULL;
     if (module && !show_warnings((ModuleObject *)module, &log)) Py_CLEAR(module);

@@ -49,6 +49,7 @@ struct DeviceObject {
     double timeout;
     bool is_scheduled;
     uint64_t schedule;
+    uint32_t threads;
 
     PyObject *findings, *gaps;
     const char *on_finding;
@@ -127,6 +128,8 @@ PyObject *string_from_core(const char *start, size_t length); /* need not be val
 
 /* Calls pycumem.<module>.<function>. `format` builds the tuple of arguments, as Py_BuildValue. */
 PyObject *helper(const char *module, const char *function, const char *format, ...);
+/* The same with no arguments, keeping an exception in flight. False if one is set afterwards. */
+bool helper_aside(const char *module, const char *function);
 
 /* errors.c. These return NULL. `name` is a class in errors.py, and `format` is Python's. */
 void *raise_error(const Error *error);
@@ -146,6 +149,7 @@ typedef struct Call {
     Error error;
     PyThreadState *thread;
     Orphan *orphans;
+    bool shows_progress;
 } Call;
 
 bool call_begin(Call *call, DeviceObject *device);
@@ -153,6 +157,7 @@ bool call_begin(Call *call, DeviceObject *device);
 bool call_end(Call *call, bool succeeded);
 const char *call_intern_file(DeviceObject *device, const char *name); /* for a Site */
 bool call_interrupted(void *device);                                  /* for the core to poll */
+void call_show_progress(void *device, const ProgressNews *news);      /* a ProgressListener */
 /* Frees an allocation that has lost its Buffer, now or at the next call. Takes both references. */
 void call_discard(DeviceObject *device, Allocation *allocation, PyObject *keep);
 void call_release_orphans(DeviceObject *device); /* once its core is gone */

@@ -48,3 +48,11 @@ PyObject *helper(const char *module, const char *function, const char *format, .
     Py_XDECREF(arguments);
     return result;
 }
+
+bool helper_aside(const char *module, const char *function) {
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    Py_XDECREF(helper(module, function, "()"));
+    if (type) PyErr_Restore(type, value, traceback);
+    return !PyErr_Occurred();
+}

@@ -159,6 +159,9 @@ INLINE uint32_t check_written(CheckThread *thread, const Target &target, CheckAc
                               uint32_t place) {
     uint32_t missing = access.needed, deferred = 0;
     if (access.site) missing &= ~written_from(target.cells, target.detail.address);
+    if (missing && access.site && access.mode == CHECK_ATOMIC && // a lower block's may come first
+        in_turn(four_cells(target.cells, target.detail.address)))
+        missing &= ~written_from(target.cells, target.detail.address);
     if (HasTaints && missing && access.tainted)
         missing = taint_load(thread, target, access, place, missing);
     if (missing && access.site && access.mode == CHECK_READ)

@@ -15,6 +15,12 @@ template <typename T> INLINE T fresh(const T &value) {
     return *(const volatile T *)&value;
 }
 
+// The same, where the order of blocks would show in a finding. On the CPU device an atomic whose
+// result is used waits until all lower blocks have ended: see csrc/cpu/crew.h.
+template <typename T> INLINE T in_turn(T *value) {
+    return atomicOr(value, 0);
+}
+
 template <typename T> INLINE T *global(uint64_t address) {
     return (T *)address;
 }
@@ -72,6 +78,7 @@ INLINE CheckRecord *claim_record(CheckReport *report, CheckKey key) {
     for (uint32_t probe = 0; probe < CHECK_RECORDS; probe++, slot++) {
         CheckRecord *record = &report->records[slot % CHECK_RECORDS];
         uint64_t owner = fresh(record->key);
+        if (!owner) owner = in_turn((Word *)&record->key);
         if (!owner && fresh(report->summary.used) >= room) break;
         if (!owner) owner = atomicCAS((Word *)&record->key, 0, key.bits());
         if (!owner) report->order[atomicAdd(&report->summary.used, 1)] = slot % CHECK_RECORDS;

@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from pycumem import _progress
 from pycumem._words import plural
 from pycumem.errors import UsageError
 from pycumem.run import cache, notes, process, sources, stopping
@@ -37,6 +38,7 @@ def run_files(
     asan: bool = False,
     argv0: str | None = None,
     profile: bool = False,
+    threads: int | None = None,
 ) -> Result:
     """Runs a program on this process's standard streams. `options` are nvcc's, such as "-DFIXED".
 
@@ -60,6 +62,7 @@ def run_files(
         strict=strict,
         schedule=schedule,
         profile=profile,
+        threads=threads,
     )
     if paths[0].endswith(".py"):
         refused = {
@@ -105,6 +108,7 @@ def run_source(
     schedule: int | None = None,
     asan: bool = False,
     profile: bool = False,
+    threads: int | None = None,
 ) -> Result:
     """Like `run_files` for the text of one file, with no input, and the output in the Result."""
     flags = Options.parse(options, debug, device, asan)
@@ -121,6 +125,7 @@ def run_source(
         strict=strict,
         schedule=schedule,
         profile=profile,
+        threads=threads,
     )
     build = functools.partial(_build, lambda: sources.from_text(text, filename, flags), flags, None)
     return _run(filename, request, build, flags)
@@ -140,7 +145,7 @@ def _run(
     result.skips_races, result.is_profiled = request.races == "off", request.profile
     try:
         with contextlib.ExitStack() as stack:
-            with stopping.at_once():
+            with stopping.at_once(), _progress.building(title):
                 program = prepare(result, stack)
             process.run(program, request, result)
         if options and result.outcome == "unsupported":

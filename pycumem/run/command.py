@@ -57,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--strict", action="store_true", help="also report the races that are usually harmless")
     add("--schedule", type=int, metavar="SEED", help="on the CPU, shuffle threads so races show")
+    add("--threads", type=int, metavar="N", help="on the CPU, use at most so many host threads")
     add("--history", action="store_true", help="tell each buffer's life: who wrote it, how often")
     add("--profile", action="store_true", help="count each line's traffic, waste and conflicts")
     add("--timeout", type=float, metavar="S", help="stop the program after so many seconds")
@@ -108,6 +109,7 @@ def _run(arguments: argparse.Namespace) -> Result:
         asan=arguments.asan,
         argv0=arguments.argv0,
         profile=arguments.profile,
+        threads=arguments.threads,
     )
 
 

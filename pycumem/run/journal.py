@@ -10,6 +10,7 @@ import signal
 from collections.abc import Iterator
 from typing import Any
 
+from pycumem import _progress
 from pycumem._words import plural
 from pycumem.findings import Finding, silences
 from pycumem.records import Event, Gap, Region, from_json
@@ -77,6 +78,10 @@ class Journal:
                 self.regions = []
             case "signal":
                 self.signals.setdefault(self.process, header)
+            case "progress" if "launch" in header:
+                _progress.show_launch(*header["launch"])
+            case "progress":
+                _progress.hide()
             case "running":
                 self.running[self.process] = text
             case "build-error" | "unsupported" as outcome:

@@ -14,6 +14,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO
 
+from pycumem import _progress
 from pycumem.run import sanitizer, stopping
 from pycumem.run.journal import Journal
 from pycumem.run.program import Program
@@ -32,6 +33,7 @@ def run(program: Program, request: Request, result: Result) -> None:
     with contextlib.suppress(FileNotFoundError):
         result.warnings = (program.folder / "warnings").read_text(encoding="utf-8")
     with contextlib.ExitStack() as stack:
+        stack.callback(_progress.hide)  # the program may end in the middle of a launch
         outputs = [
             stack.enter_context(tempfile.TemporaryFile()) for _ in range(2 * request.capture)
         ]

@@ -8,7 +8,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from pycumem import _toolkit
+from pycumem import _progress, _toolkit
 from pycumem.errors import UsageError
 from pycumem.run import sanitizer
 from pycumem.run.program import Program
@@ -34,6 +34,7 @@ class Request:
     strict: bool
     schedule: int | None
     profile: bool
+    threads: int | None = None
 
     def __post_init__(self) -> None:
         if unknown := sorted(self.ignore - set(KINDS)):
@@ -46,6 +47,8 @@ class Request:
             raise UsageError("only a checked launch is profiled: leave out --no-check")
         if self.schedule is not None:
             self._check_schedule(self.schedule)
+        if self.threads is not None:
+            self._check_threads(self.threads)
 
     def _check_schedule(self, seed: int) -> None:
         if isinstance(seed, bool) or not hasattr(seed, "__index__"):
@@ -55,6 +58,17 @@ class Request:
         if (self.device_name or "").startswith("cuda"):
             raise UsageError(
                 "a GPU schedules its threads itself, so it takes no schedule: use --device cpu"
+            )
+
+    def _check_threads(self, count: int) -> None:
+        if isinstance(count, bool) or not hasattr(count, "__index__"):
+            raise TypeError(f"threads is an int, or None for all, not {type(count).__name__}")
+        if not 0 < operator.index(count) < 2**31:
+            raise UsageError(f"threads is a number from 1 to 2**31 - 1, not {count}")
+        if (self.device_name or "").startswith("cuda"):
+            raise UsageError(
+                "a GPU runs kernels on none of the host's threads, so it takes no number of them: "
+                "use --device cpu"
             )
 
     @property
@@ -79,6 +93,8 @@ class Request:
             "PYCUMEM_RUN_RACES": self.races,
             "PYCUMEM_RUN_STRICT": "1" if self.strict else None,
             "PYCUMEM_RUN_SCHEDULE": None if self.schedule is None else str(int(self.schedule)),
+            "PYCUMEM_RUN_THREADS": None if self.threads is None else str(int(self.threads)),
+            "PYCUMEM_RUN_PROGRESS": "1" if _progress.is_watched() else None,
         }
         return {name: value for name, value in {**os.environ, **ours}.items() if value is not None}
 

@@ -69,11 +69,13 @@ class Reporter:
 
 def _options() -> dict[str, Any]:
     schedule = os.environ.get("PYCUMEM_RUN_SCHEDULE")
+    threads = os.environ.get("PYCUMEM_RUN_THREADS")
     return {
         "check": not os.environ.get("PYCUMEM_RUN_UNCHECKED"),
         "races": os.environ["PYCUMEM_RUN_RACES"],
         "strict": bool(os.environ.get("PYCUMEM_RUN_STRICT")),
         "schedule": None if schedule is None else int(schedule),
+        "threads": None if threads is None else int(threads),
         "on_finding": "collect",
     }
 

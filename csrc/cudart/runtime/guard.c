@@ -35,7 +35,7 @@ struct Guard {
 /* Only for `Guards.all`. Everything else is used by one thread at a time, as the App is. */
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
 
-static uint64_t changes;
+static _Atomic uint64_t changes;
 
 uint64_t guard_changes(void) {
     return changes;
