@@ -49,6 +49,9 @@ def execute(notebook, device):
             coalesce_streams=True,
         )
         client.execute(cwd=folder, env=environment(folder, device))
+    for cell in notebook.cells:  # on a slow machine, a progress bar has left an empty output
+        if "outputs" in cell:
+            cell.outputs = [output for output in cell.outputs if output.get("data") != {}]
 
 
 def refresh(path, device):

@@ -27,7 +27,7 @@ dev = cm.Device("cpu", check=False, threads=3)
 out, kernel = dev.zeros(64, "uint32"), dev.compile({ENDLESS!r}).endless
 def launch(_=None):
     for _ in range(20):
-        kernel[64, 32](out, 64, 20_000)
+        kernel[64, 32](out, 64, 4000)
         if dev._threads_used > 1:
             break
     return dev._threads_used > 1, out.to_numpy().tolist()

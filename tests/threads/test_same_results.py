@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 
 import pycumem as cm
+from child import SANITIZED
 from pycumem import _core
 
-SLOW = "libtsan" in os.environ.get("LD_PRELOAD", "")
+SLOW = SANITIZED or "libtsan" in os.environ.get("LD_PRELOAD", "")
 BLOCK, ROUNDS, COUNTS = 64, 100 if SLOW else 1000, (2, 3, 8)
 ATTEMPTS = 20  # on a busy machine, a short launch may end before any helper gets a core
 
@@ -115,7 +116,7 @@ def test_every_block_of_a_grid_with_three_axes_runs_once():
 
 @both_ways
 def test_a_few_long_blocks_run_at_once_and_print_in_their_order(check):
-    alone = same_on_many_threads(launcher("prints", (3,), rounds=50_000), (3,), check=check)
+    alone = same_on_many_threads(launcher("prints", (3,), rounds=25_000 if SLOW else 50_000), (3,), check=check)
     blocks = [int(line.split()[0]) // BLOCK for line in alone.printed.splitlines()]
     assert blocks == [0] * 4 + [1] * 4 + [2] * 4
 
