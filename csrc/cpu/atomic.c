@@ -20,7 +20,7 @@ static uint64_t add_floats(uint64_t a, uint64_t b, bool flush) {
     return flush ? real_flush(sum, PTX_F32) : sum;
 }
 
-static uint64_t add(const Op *op, bool in_shared, uint64_t a, uint64_t b) {
+static ALWAYS_INLINE uint64_t add(const Op *op, bool in_shared, uint64_t a, uint64_t b) {
     switch (op->type) {
     case PTX_F16: return add_halves(a, b);
     case PTX_F16X2: return add_halves(a, b) | add_halves(a >> 16, b >> 16) << 16;
@@ -34,7 +34,8 @@ static bool less(PtxType type, uint64_t a, uint64_t b) {
     return type_in(type, T_SIGNED) ? (int64_t)extend(a, type) < (int64_t)extend(b, type) : a < b;
 }
 
-static uint64_t updated(const Op *op, bool in_shared, uint64_t old, uint64_t b, uint64_t c) {
+static ALWAYS_INLINE uint64_t updated(const Op *op, bool in_shared, uint64_t old, uint64_t b,
+                                      uint64_t c) {
     switch ((Operation)op->mode) {
     case ADD: return add(op, in_shared, old, b);
     case MIN: return less(op->type, b, old) ? b : old;
@@ -111,7 +112,8 @@ static void reduce_in_company(Warp *warp, const Op *op, Lanes lanes, char *const
 
 /* For lanes that reach global memory, while other workers may too. False if the grid was stopped.
  */
-static bool update_in_company(Warp *warp, const Op *op, Lanes lanes, char *const *hosts) {
+__attribute__((noinline)) static bool update_in_company(Warp *warp, const Op *op, Lanes lanes,
+                                                        char *const *hosts) {
     Grid *grid = warp->grid;
     if (grid->sums && !(op->is_reduction && op->mode == ADD)) sums_flush_reached(warp, op, lanes);
     if (op->is_reduction) {

@@ -15,10 +15,10 @@ enum {
     FIRST_REVIEW_WORK = 1 << 13,
     ALONE_NANOSECONDS = 100 * MICROSECOND,  /* before the leader believes its own pace */
     HELPER_NANOSECONDS = 300 * MICROSECOND, /* of work that is left, to pay for one more thread */
-    SHARE_NANOSECONDS = 200 * MICROSECOND,  /* so that the lock is seldom wanted by two at once */
+    BATCH_NANOSECONDS = 200 * MICROSECOND,  /* so that the lock is seldom wanted by two at once */
     DOZE_NANOSECONDS = 10 * MILLISECOND,
-    MAX_SHARE_BLOCKS = 1024,
-    LAST_SHARES = 4, /* for each worker, that the blocks which are left must still make up */
+    MAX_BATCH_BLOCKS = 1024,
+    LAST_BATCHES = 4, /* for each worker, that the blocks which are left must still make up */
     HELPER_STACK_BYTES = 1 << 20,
     MAX_HOST_PROCESSORS = 8192,
     CACHE_LINE_BYTES = 64,
@@ -32,20 +32,20 @@ struct Worker {
     Crew *crew;
     pthread_t thread;
     bool has_thread, has_turn;
-    uint64_t share_blocks;  /* that it asks for */
-    int64_t share_began;    /* later by the time that it has waited */
+    uint64_t batch_blocks;  /* that it asks for */
+    int64_t batch_began;    /* later by the time that it has waited */
     uint64_t counted_ended; /* of its blocks, in Crew.ended */
 
     /* Under the crew's lock. */
     _Alignas(CACHE_LINE_BYTES) Worker *next;
-    uint64_t first; /* of its share, or NO_BLOCK */
+    uint64_t first; /* of its batch, or NO_BLOCK */
     pthread_cond_t woken;
 };
 
 struct Crew { /* NOLINT(*.Padding): what all workers keep reading has cache lines to itself */
-    Worker leader;
+    Worker *leader;
     Grid *launch; /* it runs no blocks: the leader watches the clock with it */
-    Grid model;   /* what a helper's grid starts as */
+    Grid *model;  /* what a helper's grid starts as */
     int64_t began;
     uint32_t size;            /* the most workers that it may have; 0 until the first review */
     _Atomic uint64_t wanted;  /* blocks from this one on are not to run */
@@ -59,7 +59,7 @@ struct Crew { /* NOLINT(*.Padding): what all workers keep reading has cache line
 };
 
 #define EACH_WORKER(worker, crew)                                                                  \
-    for (Worker *worker = &(crew)->leader; worker; worker = worker->next)
+    for (Worker *worker = (crew)->leader; worker; worker = worker->next)
 
 static _Thread_local bool is_helper;
 
@@ -72,7 +72,7 @@ static uint64_t least(uint64_t a, uint64_t b) {
 }
 
 static Worker *lowest_worker(Crew *crew) {
-    Worker *lowest = &crew->leader;
+    Worker *lowest = crew->leader;
     EACH_WORKER(worker, crew)
     if (worker->first < lowest->first) lowest = worker;
     return lowest;
@@ -109,7 +109,7 @@ static void stop_if_unwanted(Grid *grid) {
 void crew_watch(Grid *grid) {
     Worker *worker = grid->worker;
     Crew *crew = worker->crew;
-    if (worker == &crew->leader && !crew->launch->stopped && grid_is_due(crew->launch)) {
+    if (worker == crew->leader && !crew->launch->stopped && grid_is_due(crew->launch)) {
         crew->launch->blocks_ended = crew->ended + grid->blocks_ended - worker->counted_ended;
         grid_watch_clock(crew->launch);
         if (crew->launch->stopped) want_only(crew, 0);
@@ -126,7 +126,7 @@ bool crew_begin_turn(Grid *grid) {
         pthread_mutex_lock(&crew->lock);
         while (!grid->stopped && !crew->has_stalled && lowest_worker(crew) != worker) doze(worker);
         pthread_mutex_unlock(&crew->lock);
-        worker->share_began += clock_nanoseconds(CLOCK_MONOTONIC) - since;
+        worker->batch_began += clock_nanoseconds(CLOCK_MONOTONIC) - since;
         worker->has_turn = true;
         stop_if_unwanted(grid);
     }
@@ -148,7 +148,7 @@ bool crew_sets_aside(Grid *grid, const Block *block) {
     return true;
 }
 
-/* With the lock. Its next share starts at `first`. */
+/* With the lock. Its next batch starts at `first`. */
 static void move_on(Worker *worker, uint64_t first) {
     Crew *crew = worker->crew;
     crew->ended += worker->grid.blocks_ended - worker->counted_ended;
@@ -158,30 +158,30 @@ static void move_on(Worker *worker, uint64_t first) {
     if (crew->dozing) pthread_cond_signal(&lowest_worker(crew)->woken);
 }
 
-static void fit_share_to_pace(Worker *worker) {
-    int64_t now = clock_nanoseconds(CLOCK_MONOTONIC), taken = now - worker->share_began;
-    if (taken < SHARE_NANOSECONDS && worker->share_blocks < MAX_SHARE_BLOCKS)
-        worker->share_blocks *= 2;
-    else if (taken > 4 * SHARE_NANOSECONDS && worker->share_blocks > 1)
-        worker->share_blocks /= 2;
-    worker->share_began = now;
+static void fit_batch_to_pace(Worker *worker) {
+    int64_t now = clock_nanoseconds(CLOCK_MONOTONIC), taken = now - worker->batch_began;
+    if (taken < BATCH_NANOSECONDS && worker->batch_blocks < MAX_BATCH_BLOCKS)
+        worker->batch_blocks *= 2;
+    else if (taken > 4 * BATCH_NANOSECONDS && worker->batch_blocks > 1)
+        worker->batch_blocks /= 2;
+    worker->batch_began = now;
 }
 
-bool crew_take_share(Grid *grid) {
+bool crew_take_batch(Grid *grid) {
     if (!grid->has_company) return false;
     Worker *worker = grid->worker;
     Crew *crew = worker->crew;
-    fit_share_to_pace(worker);
+    fit_batch_to_pace(worker);
     pthread_mutex_lock(&crew->lock);
     uint64_t first = crew->dealt, left = crew->wanted > first ? crew->wanted - first : 0;
-    uint64_t fair = left ? 1 + left / LAST_SHARES / crew->called : 0;
-    uint64_t blocks = least(worker->share_blocks, fair);
+    uint64_t fair = left ? 1 + left / LAST_BATCHES / crew->called : 0;
+    uint64_t blocks = least(worker->batch_blocks, fair);
     crew->dealt += blocks;
     move_on(worker, blocks ? first : NO_BLOCK);
     pthread_mutex_unlock(&crew->lock);
     if (!blocks) return false;
     grid->blocks_started = first;
-    grid->share_end = first + blocks;
+    grid->batch_end = first + blocks;
     grid->next_block = dim3_coordinates(first, grid->values->grid);
     return true;
 }
@@ -194,7 +194,7 @@ static void leave(Worker *worker) {
     Crew *crew = worker->crew;
     pthread_mutex_lock(&crew->lock);
     move_on(worker, NO_BLOCK);
-    if (!--crew->working) pthread_cond_signal(&crew->leader.woken);
+    if (!--crew->working) pthread_cond_signal(&crew->leader->woken);
     pthread_mutex_unlock(&crew->lock);
 }
 
@@ -207,11 +207,9 @@ static void work(Worker *worker) {
 }
 
 static void enlist(Worker *worker, Crew *crew, const Grid *model, Error *error) {
-    *worker = (Worker){.grid = *model,
-                       .crew = crew,
-                       .share_blocks = 1,
-                       .first = NO_BLOCK,
-                       .woken = PTHREAD_COND_INITIALIZER};
+    *worker = (Worker){
+        .crew = crew, .batch_blocks = 1, .first = NO_BLOCK, .woken = PTHREAD_COND_INITIALIZER};
+    worker->grid = *model;
     worker->grid.worker = worker;
     worker->grid.error = error;
     memset(&worker->grid.allocations, 0, sizeof worker->grid.allocations);
@@ -228,10 +226,10 @@ static Worker *hire(Crew *crew) {
     bool is_needed = crew->hired < crew->called && crew->dealt < crew->wanted;
     Helper *helper = is_needed ? aligned_alloc(_Alignof(Helper), sizeof *helper) : NULL;
     if (helper) {
-        enlist(&helper->worker, crew, &crew->model, &helper->error);
+        enlist(&helper->worker, crew, crew->model, &helper->error);
         helper->worker.grid.first_multiprocessor = crew->hired++;
-        helper->worker.next = crew->leader.next;
-        crew->leader.next = &helper->worker;
+        helper->worker.next = crew->leader->next;
+        crew->leader->next = &helper->worker;
         crew->working++;
     }
     pthread_mutex_unlock(&crew->lock);
@@ -292,20 +290,20 @@ static uint32_t greatest_size(const Grid *grid) {
     return (uint32_t)least(least(asked ? asked : host_processors(), CPU_MULTIPROCESSORS), room);
 }
 
-/* The leader has had all the blocks for its share, and gives back those that it has not started. */
+/* The leader has had all the blocks for its batch, and gives back those that it has not started. */
 static void prepare_for_company(Crew *crew) {
-    Grid *grid = &crew->leader.grid;
-    crew->dealt = grid->share_end = grid->blocks_started;
+    Grid *grid = &crew->leader->grid;
+    crew->dealt = grid->batch_end = grid->blocks_started;
     crew->size = greatest_size(grid);
-    crew->model = *crew->launch;
-    crew->model.share_end = 0;
-    crew->model.multiprocessor_step = grid->multiprocessor_step = crew->size;
-    crew->model.has_company = grid->has_company = true;
+    *crew->model = *crew->launch;
+    crew->model->batch_end = 0;
+    crew->model->multiprocessor_step = grid->multiprocessor_step = crew->size;
+    crew->model->has_company = grid->has_company = true;
 }
 
 /* The helpers that the rest of the launch would pay for, at the leader's pace so far. */
 static uint64_t helpers_worth_having(const Crew *crew) {
-    const Grid *grid = &crew->leader.grid;
+    const Grid *grid = &crew->leader->grid;
     double taken = (double)(clock_nanoseconds(CLOCK_MONOTONIC) - crew->began);
     double left = (double)(grid->block_count - grid->blocks_started);
     double worth = taken * left / (double)(grid->blocks_ended + 1) / HELPER_NANOSECONDS;
@@ -327,9 +325,9 @@ void crew_review(Grid *grid) {
 }
 
 static void await_helpers(Crew *crew) {
-    leave(&crew->leader);
+    leave(crew->leader);
     pthread_mutex_lock(&crew->lock);
-    while (crew->working) doze(&crew->leader);
+    while (crew->working) doze(crew->leader);
     pthread_mutex_unlock(&crew->lock);
     EACH_WORKER(worker, crew)
     if (worker->has_thread) pthread_join(worker->thread, NULL);
@@ -358,19 +356,23 @@ static void settle(Crew *crew) {
 }
 
 static void disband(Crew *crew) {
-    for (Worker *worker = &crew->leader, *next; worker; worker = next) {
+    for (Worker *worker = crew->leader, *next; worker; worker = next) {
         next = worker->next;
         grid_free(&worker->grid);
         pthread_cond_destroy(&worker->woken);
-        if (worker != &crew->leader) free(worker);
+        if (worker != crew->leader) free(worker);
     }
     pthread_mutex_destroy(&crew->lock);
     pthread_mutex_destroy(&crew->turn);
 }
 
 void crew_run(Grid *launch) {
-    Error error = {0};
-    Crew crew = {.launch = launch,
+    Error error;
+    Worker leader;
+    Grid model;
+    Crew crew = {.leader = &leader,
+                 .launch = launch,
+                 .model = &model,
                  .began = clock_nanoseconds(CLOCK_MONOTONIC),
                  .wanted = launch->block_count,
                  .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -378,10 +380,10 @@ void crew_run(Grid *launch) {
                  .hired = 1,
                  .working = 1,
                  .turn = PTHREAD_MUTEX_INITIALIZER};
-    enlist(&crew.leader, &crew, launch, &error);
-    crew.leader.first = 0;
-    crew.leader.grid.next_review = FIRST_REVIEW_WORK;
-    if (grid_prepare(&crew.leader.grid)) work(&crew.leader);
+    enlist(&leader, &crew, launch, &error);
+    leader.first = 0;
+    leader.grid.next_review = FIRST_REVIEW_WORK;
+    if (grid_prepare(&leader.grid)) work(&leader);
     if (crew.size) await_helpers(&crew);
     settle(&crew);
     disband(&crew);

@@ -3,7 +3,7 @@
  * A launch gets a crew if its blocks are independent (ptx/independence.h). Whatever the number of
  * threads, it must then end as if its blocks had run one after another, each to its end.
  *
- * Each worker has a Grid of its own, and takes a *share* of consecutive blocks at a time. The
+ * Each worker has a Grid of its own, and takes a *batch* of consecutive blocks at a time. The
  * launching thread is the *leader*. It starts alone, calls in *helpers* once the rest of the launch
  * looks long enough to pay for them, and is the only one to watch for a timeout or an interrupt.
  * Helpers end with their launch, so that a fork finds none. Order could show in four ways:
@@ -28,8 +28,8 @@ void crew_run(Grid *launch);
 
 /* Calls in helpers, if the launch is long enough. It is due at `grid->next_review`. */
 void crew_review(Grid *grid);
-/* Ends its share and takes another. False if none is left. */
-bool crew_take_share(Grid *grid);
+/* Ends its batch and takes another. False if none is left. */
+bool crew_take_batch(Grid *grid);
 /* Stops it if its block is no longer wanted. */
 void crew_watch(Grid *grid);
 /* Whether a block that has yielded is to make way for others. */

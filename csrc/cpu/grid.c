@@ -212,7 +212,7 @@ static bool has_room(const Grid *grid, uint32_t resident, uint32_t quota) {
 
 static bool may_start_block(Grid *grid, uint32_t resident, uint32_t quota) {
     if (grid->stopped || (resident && !has_room(grid, resident, quota))) return false;
-    return grid->blocks_started < grid->share_end || crew_take_share(grid);
+    return grid->blocks_started < grid->batch_end || crew_take_batch(grid);
 }
 
 /* The quota of residents doubles with each round, so that merely slow blocks stay few for long. */
@@ -283,7 +283,7 @@ static void measure(Grid *grid, const LaunchShape *shape) {
     grid->block_warps = (grid->block_threads + WARP_SIZE - 1) / WARP_SIZE;
     grid->blocks_per_multiprocessor = blocks_per_multiprocessor(grid);
     grid->block_count = (uint64_t)shape->grid.x * shape->grid.y * shape->grid.z;
-    grid->share_end = grid->block_count;
+    grid->batch_end = grid->block_count;
     grid->is_cooperative = shape->is_cooperative;
 }
 

@@ -122,7 +122,7 @@ struct Grid {
 
     uint64_t block_count, blocks_ended;
     uint64_t blocks_started,
-        share_end; /* the numbers of the next block, and of the first not its */
+        batch_end; /* the numbers of the next block, and of the first not its */
     Dim3 next_block;
     uint32_t first_multiprocessor, multiprocessor_step; /* it has these to itself */
     uint32_t multiprocessor_turns, blocks_per_multiprocessor;

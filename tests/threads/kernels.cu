@@ -1,7 +1,8 @@
 // Each kernel takes `out`, which has a word for each thread, and `in`, which has too. All waste
 // `rounds` turns of a loop first, so that a test can make a launch as long as it likes.
 #define KERNEL(name) extern "C" __global__ void name(unsigned *out, const unsigned *in, int rounds)
-#define ID (((blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x)
+#define ID                                                                                         \
+    (((blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x)
 #define THREADS (gridDim.x * gridDim.y * gridDim.z * blockDim.x)
 #define VALUE churn(in[ID], rounds)
 
@@ -13,14 +14,19 @@ __device__ __forceinline__ unsigned churn(unsigned x, int rounds) {
 
 // Blocks of these may run at once.
 
-KERNEL(map) { out[ID] = VALUE; }
+KERNEL(map) {
+    out[ID] = VALUE;
+}
 
-KERNEL(uneven) { out[ID] = churn(in[ID], blockIdx.x % 7 ? rounds / 8 : 6 * rounds); }
+KERNEL(uneven) {
+    out[ID] = churn(in[ID], blockIdx.x % 7 ? rounds / 8 : 6 * rounds);
+}
 
 KERNEL(bytes) {
     unsigned x = VALUE;
     for (int i = 0; i < 4; i++) // four blocks share each word
-        ((char *)out)[(i * blockDim.x + threadIdx.x) * (THREADS / blockDim.x) + ID / blockDim.x] = x >> i;
+        ((char *)out)[(i * blockDim.x + threadIdx.x) * (THREADS / blockDim.x) + ID / blockDim.x] =
+            x >> i;
 }
 
 KERNEL(tree) {
@@ -40,9 +46,13 @@ __device__ __noinline__ unsigned descend(unsigned x, int depth) {
     return depth ? kept[descend(x * 3, depth - 1) % 8] : x;
 }
 
-KERNEL(calls) { out[ID] = descend(VALUE, 3); }
+KERNEL(calls) {
+    out[ID] = descend(VALUE, 3);
+}
 
-KERNEL(rounding) { out[ID] = __float_as_uint(__fadd_ru(VALUE / 3.f, 1e-3f) + in[ID] * 1e-42f); }
+KERNEL(rounding) {
+    out[ID] = __float_as_uint(__fadd_ru(VALUE / 3.f, 1e-3f) + in[ID] * 1e-42f);
+}
 
 KERNEL(shared_atomics) {
     __shared__ float sum;
@@ -65,11 +75,17 @@ KERNEL(scatter) {
     for (int i = 0; i < 4; i++) atomicSub(&out[(x >> 4 * i) % THREADS], x);
 }
 
-KERNEL(wide_sum) { atomicAdd((unsigned long long *)out + threadIdx.x / 8, VALUE * 4097ull); }
+KERNEL(wide_sum) {
+    atomicAdd((unsigned long long *)out + threadIdx.x / 8, VALUE * 4097ull);
+}
 
-KERNEL(greatest) { atomicMax((int *)&out[threadIdx.x / 2], (int)VALUE); }
+KERNEL(greatest) {
+    atomicMax((int *)&out[threadIdx.x / 2], (int)VALUE);
+}
 
-KERNEL(parity) { atomicXor(&out[threadIdx.x / 16], VALUE); }
+KERNEL(parity) {
+    atomicXor(&out[threadIdx.x / 16], VALUE);
+}
 
 KERNEL(reads_own_sum) {
     unsigned *own = out + ID - threadIdx.x;
@@ -87,7 +103,9 @@ KERNEL(prints) {
 
 // So may blocks of these, which have bugs.
 
-KERNEL(overruns) { out[ID + THREADS / 3] = VALUE; }
+KERNEL(overruns) {
+    out[ID + THREADS / 3] = VALUE;
+}
 
 KERNEL(reads_unwritten) {
     unsigned x = VALUE;
@@ -108,7 +126,10 @@ KERNEL(adds_to_unwritten) {
 }
 
 // From the middle of the grid on, and the higher the block the sooner.
-#define LATE (blockIdx.x < gridDim.x / 2 ? 0 : churn(in[ID], blockIdx.x == gridDim.x / 2 ? 20 * rounds : 0) | 1)
+#define LATE                                                                                       \
+    (blockIdx.x < gridDim.x / 2                                                                    \
+         ? 0                                                                                       \
+         : churn(in[ID], blockIdx.x == gridDim.x / 2 ? 20 * rounds : 0) | 1)
 
 KERNEL(faults) {
     out[ID] = VALUE;
@@ -128,15 +149,25 @@ KERNEL(asserts) {
 
 // Blocks of these must run in order.
 
-KERNEL(float_sum) { atomicAdd((float *)out, VALUE / 3.f); }
+KERNEL(float_sum) {
+    atomicAdd((float *)out, VALUE / 3.f);
+}
 
-KERNEL(tickets) { out[1 + atomicAdd(out, 1) % (THREADS - 1)] ^= VALUE; }
+KERNEL(tickets) {
+    out[1 + atomicAdd(out, 1) % (THREADS - 1)] ^= VALUE;
+}
 
-KERNEL(exchange) { atomicExch(out, VALUE); }
+KERNEL(exchange) {
+    atomicExch(out, VALUE);
+}
 
-KERNEL(swap) { atomicCAS(out, 0, VALUE); }
+KERNEL(swap) {
+    atomicCAS(out, 0, VALUE);
+}
 
-KERNEL(wraps) { atomicInc(out, VALUE % 50); }
+KERNEL(wraps) {
+    atomicInc(out, VALUE % 50);
+}
 
 KERNEL(mixed) {
     atomicAdd(out, VALUE);
@@ -153,11 +184,17 @@ KERNEL(mixed_sizes) {
     atomicAdd((unsigned long long *)out, in[ID]);
 }
 
-__device__ __noinline__ void add_float(float *to, float x) { atomicAdd(to, x); }
+__device__ __noinline__ void add_float(float *to, float x) {
+    atomicAdd(to, x);
+}
 
-KERNEL(float_sum_in_call) { add_float((float *)out, VALUE / 3.f); }
+KERNEL(float_sum_in_call) {
+    add_float((float *)out, VALUE / 3.f);
+}
 
-KERNEL(last_store) { *(volatile unsigned *)out = VALUE; }
+KERNEL(last_store) {
+    *(volatile unsigned *)out = VALUE;
+}
 
 KERNEL(waits_for_last) {
     unsigned x = VALUE;
@@ -173,7 +210,9 @@ KERNEL(allocates) {
     free(block);
 }
 
-KERNEL(reads_clock) { out[ID] = VALUE + clock(); }
+KERNEL(reads_clock) {
+    out[ID] = VALUE + clock();
+}
 
 KERNEL(reads_multiprocessor) {
     unsigned where;
@@ -183,7 +222,9 @@ KERNEL(reads_multiprocessor) {
 
 // These have races.
 
-KERNEL(races) { out[threadIdx.x] += VALUE; }
+KERNEL(races) {
+    out[threadIdx.x] += VALUE;
+}
 
 KERNEL(races_in_silence) {
     out[threadIdx.x] += VALUE; // pycumem: ignore data-race
