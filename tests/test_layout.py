@@ -40,6 +40,7 @@ def uses():
     definition = re.compile(r"(?m)^(?!static|typedef)\w[^;={}()\n]*\b(\w+_\w+)\([^;{}]*\) \{")
     homes = {name: path for path, text in code.items() for name in definition.findall(text)}
     assert homes["ledger_add"] == CSRC / "device/ledger.c"
+    del homes["pthread_sigmask"]  # the C library's, which the stand-in only wraps
     found = {}
     for path, text in texts.items():
         own = set(re.findall(r"(?m)^static [^;={}()\n]*\b(\w+)\(", text))

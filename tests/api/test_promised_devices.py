@@ -20,7 +20,7 @@ def test_every_public_name_loads_and_is_listed():
 def test_the_signature_of_a_device_is_visible():
     assert str(inspect.signature(cm.Device)) == (
         "(name=None, *, check=True, on_finding='warn', fresh=False, heap_size=None, timeout=None, "
-        "races='sample', strict=False, schedule=None)"
+        "races='sample', strict=False, schedule=None, threads=None)"
     )
 
 

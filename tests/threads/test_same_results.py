@@ -116,7 +116,8 @@ def test_every_block_of_a_grid_with_three_axes_runs_once():
 
 @both_ways
 def test_a_few_long_blocks_run_at_once_and_print_in_their_order(check):
-    alone = same_on_many_threads(launcher("prints", (3,), rounds=25_000 if SLOW else 50_000), (3,), check=check)
+    launch = launcher("prints", (3,), rounds=25_000 if SLOW else 50_000)
+    alone = same_on_many_threads(launch, (3,), check=check)
     blocks = [int(line.split()[0]) // BLOCK for line in alone.printed.splitlines()]
     assert blocks == [0] * 4 + [1] * 4 + [2] * 4
 
