@@ -61,7 +61,27 @@ def checks():
 
 def checks_cpu():
     """The same checks on one core of the CPU device, against its unchecked launch."""
-    yield from compare_all("cpu", CPU_SIDE, 3, 2)
+    yield from compare_all("cpu", CPU_SIDE, 5, 2, threads=1)
+
+
+def cores():
+    """Large launches on every core of the CPU device against one, with and without checks."""
+    count = len(os.sched_getaffinity(0))
+    target = {2: 1.7, 16: 9}.get(count)
+    ratios = {"checked": {}, "unchecked": {}}
+    for name, work in workloads(CPU_SIDE if count < 8 else 2 * CPU_SIDE).items():
+        devices = [
+            cm.Device("cpu", check=check, races="off", threads=threads)
+            for check in (True, False)
+            for threads in (1, None)
+        ]
+        one, every, plain_one, plain_every = measure(work, 3, *devices)
+        ratios["checked"][name], ratios["unchecked"][name] = one / every, plain_one / plain_every
+        row = compare(f"1 core / {count}: {name}", one, every)
+        row.detail += f"; unchecked {np.median(plain_one / plain_every):.2f}x"
+        yield row
+    for mode, own in ratios.items():
+        yield Row(f"geometric mean, {mode}", geometric_mean(own.values()), "", at_least=target)
 
 
 def under_sanitizer(work):

@@ -20,24 +20,21 @@ def executor():
     if not shutil.which("oclgrind"):
         yield "Oclgrind is not installed: apt install oclgrind ocl-icd-opencl-dev"
         return
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, [max(cores)])
     with tempfile.TemporaryDirectory() as folder:
         peer = build_c("opencl_peer", folder, "-lOpenCL")
         for work in workloads(1024)["vecadd"], workloads(512)["matmul"]:
-            bench = Bench(cm.Device("cpu", races="off"), work)
+            bench = Bench(cm.Device("cpu", races="off", threads=1), work)
             bench.verify()
             options = ["--uninitialized", "--num-threads", "1"]
             command = ["oclgrind", *options, peer, work.name, str(work.n)]
             theirs = [float(subprocess.check_output(command)) for _ in range(3)]
             ours = [np.median([bench.sample() for _ in range(5)]) for _ in range(3)]
             yield compare(f"Oclgrind / checked: {work.name}", theirs, ours, at_least=50)
-    os.sched_setaffinity(0, cores)
 
 
 def profiles():
     """A whole profile of a product of 512 x 512 matrices against the unchecked launch."""
-    with cm.Device("cpu") as checked, cm.Device("cpu", check=False) as plain:
+    with cm.Device("cpu", threads=1) as checked, cm.Device("cpu", check=False, threads=1) as plain:
         for name in "product_tiled", "product_naive":
             launch = checked.kernels[name][(32, 32), (16, 16)]
             ours, theirs = ([d.zeros((512, 512), "f4") for _ in "ABC"] for d in (checked, plain))

@@ -30,7 +30,7 @@ def hard_sampler(device, name, words=WORDS // 4):
 
 def races_all():
     """Every launch examined whole, on the checked CPU device, in the thread's own time."""
-    on, off = (cm.Device("cpu", races=races) for races in ("all", "off"))
+    on, off = (cm.Device("cpu", races=races, threads=1) for races in ("all", "off"))
     for work in map(workloads(1024).get, SMALL):
         benches = Bench(on, work), Bench(off, work)
         benches[0].verify()

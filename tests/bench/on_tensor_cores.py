@@ -10,7 +10,7 @@ SIDE = 512
 def tensor_cpu():
     """The checked product on tensor cores against the checked tiled one of floats."""
     for races in ("off", "sample"):
-        device = cm.Device("cpu", races=races)
+        device = cm.Device("cpu", races=races, threads=1)
         benches = Bench(device, tensor_product(SIDE)), Bench(device, workloads(4 * SIDE)["tiled"])
         for bench in benches:
             bench.verify()

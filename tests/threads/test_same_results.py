@@ -231,3 +231,21 @@ def test_blocks_whose_shadows_do_not_fit_in_shared_memory_keep_them_apart():
         return out
 
     assert same_on_many_threads(launch, (3,)).findings == []
+
+
+def test_an_underrun_through_a_loaded_boundary_pointer_is_judged_in_order():
+    source = """__global__ void k(unsigned **table, unsigned *out, int rounds) {
+        unsigned x = threadIdx.x;
+        for (int i = 0; i < rounds * (blockIdx.x % 8 ? 1 : 4); i++) x = x * 1664525 + 1;
+        unsigned *row = table[blockIdx.x / 8];
+        out[blockIdx.x * blockDim.x + threadIdx.x] = x + row[blockIdx.x % 8 == 1 ? 0 : -1];
+    }"""
+
+    def launch(dev):
+        rows = [dev.array(np.full(128, number, "uint32")) for number in range(25)]
+        table = dev.array(np.array([row.ptr for row in rows[1:]], "uint64"))
+        out = dev.zeros(192 * BLOCK, "uint32")
+        compiled(source).k[192, BLOCK](table.ptr, out, ROUNDS)
+        return out
+
+    assert len(same_on_many_threads(launch).findings) >= 24
