@@ -11,7 +11,7 @@ mkdir -p "$out/corpus"
 case $target in
 parser) sources=(csrc/code/{program,ctype,source,group_scratch}.c) ;;
 rewrite)
-    sources=(csrc/rewrite/*.c)
+    sources=(csrc/{reach,rewrite}/*.c)
     "$python" tests/executor/unusual_ptx.py "$out/corpus"
     "$python" -m tests.checker.checking "$out/corpus"
     ;;
@@ -23,7 +23,7 @@ clang -DRUNTIME_FUNCTIONS="\"$stubs\"" -std=c11 -D_GNU_SOURCE -Icsrc -g -O1 -fno
     -fno-sanitize-recover=all "tests/c/fuzz_$target.c" csrc/{base,ptx}/*.c "${sources[@]}" \
     -lm -o "$out/fuzzer"
 
-for source in cukernels/*.cu tests/bench/{kernels,tensor_kernels}.cu; do
+for source in cukernels/*.cu tests/bench/kernels/{sweeps,products,blocks,irregular,tensor}.cu; do
     for flag in -lineinfo -G; do
         seed=$out/corpus/$(basename "$source" .cu)$flag
         nvcc -arch=compute_80 -ptx $flag "$source" -o "$seed"

@@ -1,5 +1,5 @@
 /* A libFuzzer target for the checker's rewrite: whatever parses is rewritten, or refused by name.
- * fuzz.sh runs it. */
+ * What is rewritten is also surveyed, and rewritten again as a lean twin. fuzz.sh runs it. */
 #include "rewrite/rewrite.h"
 
 /* The rewrite only copies the runtime's functions, so their names will do. fuzz.sh lists them. */
@@ -16,6 +16,26 @@ static size_t size_local(const void *source, CheckPlace place, size_t room, size
     return room > 4 ? room - 4 : 0;
 }
 
+/* Any proofs will do for the rewrite, so they are made up from the survey's answers. */
+static void rewrite_lean(CheckRequest request, CheckedPtx *general, size_t choices) {
+    size_t count = general->questions.count, bytes = request.kernel->parameter_bytes;
+    ReachPlan *plan = reach_plan(&general->arena, request.kernel, general->questions.items, count);
+    uint8_t *arguments = arena_alloc(&general->arena, bytes + 1, 1);
+    uint8_t *proofs = arena_alloc(&general->arena, count + 1, 1);
+    if (!plan || !arguments || !proofs) return;
+    for (size_t at = 0; at < bytes; at += 4) arguments[at] = (uint8_t)(choices * at);
+    LaunchShape shape = {{1 + choices % 999, 3, 1}, .block = {1 + choices % 256, 2, 1}};
+    uint64_t work;
+    const Reach *answers = reach_survey(plan, shape, arguments, &work);
+    for (size_t i = 0; answers && i < count; i++) proofs[i] = (uint8_t)(answers[i].high | choices);
+    request.proofs = proofs;
+    request.general = general;
+    CheckedPtx lean = {0};
+    Error error = {0};
+    if (!check_rewrite(&request, &lean, &error)) abort();
+    check_free(&lean);
+}
+
 static void rewrite(const PtxModule *module, const PtxFunction *kernel, size_t choices) {
     static PtxModule *runtime;
     Error error = {0};
@@ -27,7 +47,10 @@ static void rewrite(const PtxModule *module, const PtxFunction *kernel, size_t c
         module, runtime, kernel, parameters, 32, choices & 1, .size_local = size_local};
     request.knows_textures = true;
     CheckedPtx result = {0};
-    if (!check_rewrite(&request, &result, &error) && error.kind != ERROR_UNSUPPORTED) abort();
+    if (check_rewrite(&request, &result, &error))
+        rewrite_lean(request, &result, choices);
+    else if (error.kind != ERROR_UNSUPPORTED)
+        abort();
     check_free(&result);
     free(parameters);
 }

@@ -142,6 +142,10 @@ def host_allocations(tour_name, check):
             if error.name != "CUDA_ERROR_OUT_OF_MEMORY":
                 raise
             raise MemoryError from error
+        except cm.UnsupportedError as error:  # and so is a replay's
+            if "the host has no room" not in str(error):
+                raise
+            raise MemoryError from error
 
     print(*sweep(tour, fail, (MemoryError, cm.CudaError), name="cpu", check=check))
 
