@@ -16,7 +16,14 @@ import on_tensor_cores
 import pycumem as cm
 
 ON_GPU = [on_checks.checks, on_gpu.tiny, on_gpu.launches, on_gpu.copies, on_gpu.memory]
-ON_CPU = [on_checks.checks_cpu, on_checks.cores, on_cpu.executor, on_cpu.profiles, on_cpu.imports, on_cpu.scaling]
+ON_CPU = [
+    on_checks.checks_cpu,
+    on_checks.cores,
+    on_cpu.executor,
+    on_cpu.profiles,
+    on_cpu.imports,
+    on_cpu.scaling,
+]
 ON_GPU += [on_races.races_backoff]
 ON_CPU += [on_tensor_cores.tensor_cpu, on_streams.many_tasks]
 ON_CPU += [on_races.races_all, on_races.races_memory, on_races.races_budget]

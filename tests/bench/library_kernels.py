@@ -81,7 +81,9 @@ def numba_cases():
 
 def main(library, races=None):
     seconds = {}
-    block = cm.checking("cpu", on_finding="raise", races=races) if races else nullcontext()
+    block = (
+        cm.checking("cpu", on_finding="raise", races=races, threads=1) if races else nullcontext()
+    )
     with block as dev:
         for name, launch, out, wanted in {"triton": triton_cases, "numba": numba_cases}[library]():
             rounds = ROUNDS + 1 if IS_CHECKED or library == "triton" else 1  # it takes many seconds

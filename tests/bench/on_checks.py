@@ -64,24 +64,41 @@ def checks_cpu():
     yield from compare_all("cpu", CPU_SIDE, 5, 2, threads=1)
 
 
+def large_workloads():
+    """Each at the first size that keeps one core busy for a tenth of a second, or the GPU's."""
+    for name in workloads(CPU_SIDE):
+        for side in CPU_SIDE, 2 * CPU_SIDE, GPU_SIDE:
+            work = workloads(side)[name]
+            with cm.Device("cpu", check=False, threads=1) as device:
+                if side == GPU_SIDE or Bench(device, work).sample() > 0.1:
+                    break
+        yield work
+
+
+def on_one_and_all(work, check):
+    options = {"check": check, "races": "off"}
+    with cm.Device("cpu", threads=1, **options) as one, cm.Device("cpu", **options) as every:
+        benches = Bench(one, work), Bench(every, work)
+        for bench in benches:
+            bench.output.memset(0)
+        samples = in_turns(3, *(bench.sample for bench in benches))
+        assert len({bench.output._peek().tobytes() for bench in benches}) == 1, work.name
+        return samples
+
+
 def cores():
-    """Large launches on every core of the CPU device against one, with and without checks."""
+    """Large launches on every core of the CPU device against one, with checks and without."""
     count = len(os.sched_getaffinity(0))
-    target = {2: 1.7, 16: 9}.get(count)
-    ratios = {"checked": {}, "unchecked": {}}
-    for name, work in workloads(CPU_SIDE if count < 8 else 2 * CPU_SIDE).items():
-        devices = [
-            cm.Device("cpu", check=check, races="off", threads=threads)
-            for check in (True, False)
-            for threads in (1, None)
-        ]
-        one, every, plain_one, plain_every = measure(work, 3, *devices)
-        ratios["checked"][name], ratios["unchecked"][name] = one / every, plain_one / plain_every
-        row = compare(f"1 core / {count}: {name}", one, every)
-        row.detail += f"; unchecked {np.median(plain_one / plain_every):.2f}x"
-        yield row
-    for mode, own in ratios.items():
-        yield Row(f"geometric mean, {mode}", geometric_mean(own.values()), "", at_least=target)
+    checked, plain = [], []
+    for work in large_workloads():
+        checked.append(np.divide(*on_one_and_all(work, True)))
+        plain.append(np.divide(*on_one_and_all(work, False)))
+        yield Row(
+            f"1 core / {count}: {work.name}", checked[-1], f"{np.median(plain[-1]):.2f}x unchecked"
+        )
+    for mode, ratios in ("checked", checked), ("unchecked", plain):
+        target = {2: 1.7, 16: 9}.get(count)
+        yield Row(f"geometric mean, {mode}", geometric_mean(ratios), "", at_least=target)
 
 
 def under_sanitizer(work):
