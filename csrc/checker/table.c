@@ -123,14 +123,15 @@ static size_t count_ending_by(const Table *table, Address address) {
     return low;
 }
 
+static bool holds(const Table *table, size_t at, Address address) {
+    return at < table->objects.count &&
+           address - table->objects.items[at].bounds.begin < table->objects.items[at].size;
+}
+
 const CheckObject *table_object_at(const Table *table, Address address, const CheckObject *last) {
-    size_t at = last ? (size_t)(last - table->objects.items) : 0;
-    if (last && address >= end_of(last)) at++;
-    for (int tries = 0; tries < 2; tries++, at = count_ending_by(table, address)) {
-        const CheckObject *object = at < table->objects.count ? &table->objects.items[at] : NULL;
-        if (object && address - object->bounds.begin < object->size) return object;
-    }
-    return NULL;
+    size_t at = last ? (size_t)(last - table->objects.items) + (address >= end_of(last)) : 0;
+    if (!holds(table, at, address)) at = count_ending_by(table, address);
+    return holds(table, at, address) ? &table->objects.items[at] : NULL;
 }
 
 /* Making cells is a change as well, but only where it is being made anyway. */

@@ -13,6 +13,7 @@ enum { MAX_INPUTS = 4 };
 typedef struct {
     Warp *warp;
     const Op *op;
+    unsigned input_count;
     const LabelRow *inputs[OP_MAX_SLOTS];
     LabelRow result;
 } Mixing;
@@ -98,9 +99,9 @@ static void mix_logic(Mixing *mixing, unsigned lane) {
     for (unsigned byte = 0; byte < lane_bytes(mixing->op->slots[0]); byte++) {
         Label all = 0;
         unsigned count = 0;
-        for (unsigned input = 0; input < mixing->op->inputs; input++)
+        for (unsigned input = 0; input < mixing->input_count; input++)
             count += labels_in(mixing->inputs[input], lane)[byte] != 0;
-        for (unsigned input = 0; count > 1 && input < mixing->op->inputs; input++)
+        for (unsigned input = 0; count > 1 && input < mixing->input_count; input++)
             all = labels_join(mixing->warp, all, labels_in(mixing->inputs[input], lane)[byte]);
         if (all) mixing->result.of[lane][byte] = all;
     }
@@ -128,7 +129,7 @@ static void add_to_all(Mixing *mixing, unsigned lane, const Label *labels) {
 
 static void mix_bits(Mixing *mixing, Lanes lanes) {
     PtxOpcode opcode = mixing->op->statement->opcode;
-    for (unsigned input = 0; input < mixing->op->inputs; input++) {
+    for (unsigned input = 0; input < mixing->input_count; input++) {
         const LabelRow *row = mixing->inputs[input];
         if (input >= moved_inputs(opcode))
             EACH_BIT(lane, row->lanes & lanes) add_to_all(mixing, lane, row->of[lane]);
@@ -152,7 +153,7 @@ static void mix_upward(Mixing *mixing, unsigned lane) {
     Label all = 0;
     for (unsigned byte = 0; byte < lane_bytes(mixing->op->slots[0]); byte++) {
         Label column = 0;
-        for (unsigned input = 0; input < mixing->op->inputs; input++) {
+        for (unsigned input = 0; input < mixing->input_count; input++) {
             const Label *labels = labels_in(mixing->inputs[input], lane);
             if (!byte || labels[byte] != labels[byte - 1])
                 column = labels_join(mixing->warp, column, labels[byte]);
@@ -171,7 +172,7 @@ static void mix_arithmetic(Mixing *mixing, unsigned lane) {
     bool converts_pair = parts == 2 && op->statement->opcode == PTX_OP_CVT;
     for (size_t part = 0; part < parts; part++) {
         Label all = 0;
-        for (unsigned input = 0; input < op->inputs; input++) {
+        for (unsigned input = 0; input < mixing->input_count; input++) {
             const Label *labels = labels_in(mixing->inputs[input], lane);
             size_t size = lane_bytes(op->slots[op->outputs + input]);
             if (type_size && type_size < sizeof(uint32_t)) size = type_size;
@@ -186,18 +187,15 @@ static void mix_arithmetic(Mixing *mixing, unsigned lane) {
 }
 
 void labels_compute(Warp *warp, const Op *op, Lanes lanes) {
-    Mixing mixing;
+    Mixing mixing = {warp, .op = op, .input_count = op->inputs};
     Lanes labelled = 0;
-    mixing.warp = warp;
-    mixing.op = op;
-    for (unsigned input = 0; input < op->inputs; input++) {
+    for (unsigned input = 0; input < mixing.input_count; input++) {
         Slot slot = op->slots[op->outputs + input];
         mixing.inputs[input] = labels_find(labels_of_slot(warp, slot));
         if (slot_kind(slot) == ROW_PREDICATE) mixing.inputs[input] = &labels_none;
         labelled |= mixing.inputs[input]->lanes & lanes;
     }
     if (slot_kind(op->slots[0]) == ROW_PREDICATE) labelled = 0;
-    mixing.result = labels_none;
     bool can_be_tried = op->role == OP_SCALAR || !frame_note(warp->frame, op)->run;
     if (labelled && can_be_tried && moves_bits(op))
         mix_bits(&mixing, labelled);

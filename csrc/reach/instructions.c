@@ -63,7 +63,7 @@ static Linear divide(Run run, bool wants_rest) {
 
 static Linear shift_left(Run run) {
     Interval count = count_of_bits(run, 2);
-    if (!interval_is_bounded(count)) return LOST;
+    if (count.low < 0 || count.high < count.low) return LOST;
     if (count.low == count.high) return linear_times(input(run, 1), (int64_t)1 << count.low);
     Linear power =
         numbers_any(run.survey, (Interval){(int64_t)1 << count.low, (int64_t)1 << count.high});
@@ -73,7 +73,7 @@ static Linear shift_left(Run run) {
 static Linear shift_right(Run run) {
     Interval count = count_of_bits(run, 2);
     Linear value = exact(run, 1);
-    if (count.low == count.high)
+    if (count.low >= 0 && count.low == count.high)
         return numbers_quotient(run.survey, value, (int64_t)1 << count.low);
     return numbers_any(run.survey, interval_hull(numbers_bounds(run.survey, value), (Interval){0}));
 }

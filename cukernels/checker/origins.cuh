@@ -176,7 +176,8 @@ INLINE uint64_t look_up(const CheckThread *thread, uint64_t pointer, uint64_t so
     uint64_t key = (source / 8 & (((uint64_t)1 << CHECK_SOURCE_BITS) - 1)) + 1;
     uint64_t origin = CHECK_TAGGED(CHECK_TAG_BOUNDARY, key << CHECK_KEY_SHIFT) |
                       id_of(launch, global<const CheckObject>(here));
-    bool is_start = is_noted(launch, origin) || in_turn((Word *)&reach_slot(launch, origin)) == origin;
+    bool is_start =
+        is_noted(launch, origin) || in_turn((Word *)&reach_slot(launch, origin)) == origin;
     return is_start && !is_noted(launch, end_key(pointer)) ? here : origin;
 }
 

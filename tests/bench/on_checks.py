@@ -4,6 +4,7 @@ As a script, it is the child that compute-sanitizer watches.
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys

@@ -1,7 +1,6 @@
 """The benchmarks that need no GPU."""
 
 import functools
-import os
 import resource
 import shutil
 import subprocess

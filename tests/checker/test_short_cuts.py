@@ -95,7 +95,7 @@ def check_marks(device, dtype, launch):
 
 @pytest.mark.parametrize("name", ["bytes1", "bytes3", "bytes19", "shorts1", "shorts3"])
 def test_stores_of_less_than_a_word_mark_just_their_bytes(device, module, name):
-    dtype, run = "i1" if "bytes" in name else "i2", int(name.lstrip("bytesshor"))
+    dtype, run = "i1" if "bytes" in name else "i2", int(name.split("s")[-1])
     for first, block, step, skip in [
         (0, 32, run, -1),
         (5, 45, run, -1),
