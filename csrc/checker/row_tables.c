@@ -132,7 +132,7 @@ static bool stay_in_their_rows(Reading *reading) {
 /* An access that has cells to test or to mark needs its row's origin, and so gains nothing. */
 static void grant(Reading *reading) {
     for (size_t i = 0; i < reading->count; i++) {
-        if (reading->asked[i].root) continue;
+        if (reading->asked[i].root || !reading->asked[i].is_plain) continue;
         const Pointees *rows =
             goes_through_pointer(reading, i) ? &reading->rows[reading->answers[i].load] : NULL;
         if (!rows ||

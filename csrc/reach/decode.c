@@ -40,7 +40,7 @@ static size_t operand_count(PtxOpcode opcode) {
 
 static bool is_allowed(PtxOpcode opcode, const char *modifier) {
     static const char *const halves[] = {"lo", "hi", "wide", NULL};
-    static const char *const spaces[] = {"to", "global", "shared", "local", "const", NULL};
+    static const char *const spaces[] = {"to", "global", "shared", "local", "const", "param", NULL};
     static const char *const comparisons[] = {"eq", "ne", "lt", "le", "gt", "ge", NULL};
     if (opcode == PTX_OP_MUL || opcode == PTX_OP_MAD) return ptx_is_among(modifier, halves);
     if (opcode == PTX_OP_CVTA) return ptx_is_among(modifier, spaces);

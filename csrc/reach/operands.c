@@ -22,10 +22,11 @@ Linear operands_variable(Survey *survey, const PtxVariable *variable) {
     return symbol(survey, variable, (Interval){0, most / variable->alignment}, variable->alignment);
 }
 
+/* A twin reaches constants by their global addresses. */
 Linear operands_window(Survey *survey, PtxSpace space) {
-    static const char names[2];
-    if (space != PTX_SHARED && space != PTX_LOCAL) return linear_constant(0);
-    return symbol(survey, &names[space == PTX_LOCAL], (Interval){0, MAX_ADDRESS / WINDOW_ALIGNMENT},
+    static const char names[PTX_PARAM + 1];
+    if (space != PTX_SHARED && space != PTX_LOCAL && space != PTX_PARAM) return linear_constant(0);
+    return symbol(survey, &names[space], (Interval){0, MAX_ADDRESS / WINDOW_ALIGNMENT},
                   WINDOW_ALIGNMENT);
 }
 

@@ -74,7 +74,8 @@ CheckSpace roots_extent_space(const Root *root);
 /* Whether kernels can write to it and the checker tracks that: it is no constant and no extent. */
 bool roots_is_tracked(const Root *root);
 bool roots_is_allocated(const Root *root); /* it is a buffer, or a module's variable */
-/* Whether the copy of a struct may make its written bytes unwritten again. Nothing else can. */
+/* Whether the copy of a struct may make its written bytes unwritten again. So may `takes_copies`.
+ */
 bool roots_may_unwrite(const Rewriter *rewriter, const Root *root);
 
 /* planes.c: the notes that are kept of the words in a frame. */
@@ -134,6 +135,7 @@ void moves_read(Function *function);
 void taints_find_loads(Function *function);
 bool taints_spread(Function *function);          /* true if they have reached something new */
 bool taints_can_start(const Function *function); /* after those, and after the proofs */
+void taints_find_copies(Function *function); /* asynchronous ones that may bring unwritten bytes */
 void taints_plan(Function *function);
 bool taints_reach(Function *function, const Step *step, Holder holder);
 

@@ -87,7 +87,7 @@ static bool needs_mark(const Group *group, const Access *store) {
     return true;
 }
 
-/* A predicate, or NULL if that cannot be. */
+/* A predicate: its object has no cells, or is known to be whole. NULL if it never is. */
 static const char *needs_no_marks(Function *function, const Subject *subject) {
     if (subject->may_lack_cells)
         return emit_value(function, 1, "setp.eq.u64", "%s, 0", subject->cells);

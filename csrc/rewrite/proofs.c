@@ -21,8 +21,12 @@ static void ask(Function *kernel, const Step *step, const Access *access) {
         question.argument = root->offset;
         question.variable = root->variable;
     }
+    bool is_plain = access->kind == ACCESS_PLAIN && steps_width(access->base) == 64 &&
+                    (access->space == PTX_GLOBAL || access->space == PTX_GENERIC) &&
+                    access->offset > -SEGMENT_MAX_DISPLACEMENT &&
+                    access->offset < SEGMENT_MAX_DISPLACEMENT;
     CheckAsked asked = {lasting(rewriter, root), access->facts.size,
-                        access->facts.mode != CHECK_READ, step->loop};
+                        access->facts.mode != CHECK_READ, step->loop, is_plain};
     rewriter_need(rewriter,
                   VEC_PUSH(&result->questions, question) && VEC_PUSH(&result->asked, asked));
 }
@@ -32,6 +36,7 @@ static bool can_be_asked(const Step *step, const Access *access) {
     return step->role == ROLE_ACCESS && (!access->tile || access->tile->lanes_name_lines);
 }
 
+/* In the order in which proofs_ask lists them. */
 void proofs_take(Function *kernel) {
     const uint8_t *proofs = kernel->rewriter->request->proofs;
     VEC_EACH(step, &kernel->steps)

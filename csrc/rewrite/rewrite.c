@@ -113,6 +113,7 @@ static void analyse(Rewriter *rewriter) {
     settle(rewriter, taints_spread);
     EACH_FUNCTION(function, rewriter) local_sizes_read(function);
     use_proofs(rewriter);
+    EACH_FUNCTION(function, rewriter) taints_find_copies(function);
     EACH_FUNCTION(function, rewriter) {
         taints_plan(function);
         planes_lay_out(function);

@@ -39,8 +39,7 @@ typedef enum {
     PROVEN_WRITTEN = 1 << 2, /* all that it can reach is, and has no cells */
     PROVEN_FORWARD = 1 << 3, /* it is not behind the loaded pointer that it was made from */
     PROVEN_QUAD = 1 << 4,    /* it starts an aligned 16 bytes of shared memory */
-    PROVEN_NEAR =
-        1 << 5, /* a store of less than a word: its addresses differ in their low 32 bits */
+    PROVEN_NEAR = 1 << 5,    /* a store of less than a word, whose addresses lie within 2^31 */
 } CheckProof;
 
 typedef struct CheckedPtx CheckedPtx;
@@ -79,6 +78,7 @@ typedef struct {
     bool goes_forwards, goes_backwards; /* likewise: it is added to, or a variable is taken off */
     bool gives_taint, takes_taint;      /* likewise: structs are copied from it, or to it */
     uint32_t stride;       /* likewise: the size of the elements that it is indexed by; or 0 */
+    bool takes_copies;     /* likewise: an asynchronous copy may bring it unwritten bytes */
     bool has_unasked_uses; /* likewise: not all that is reached through it is among the questions */
     uint32_t scan_bit;     /* of a shared array that the twin watches become whole; or 0 */
     bool has_id;
@@ -112,6 +112,7 @@ typedef struct {
     const Root *root; /* NULL if it is not known before the launch */
     uint32_t size;
     bool writes, is_in_loop;
+    bool is_plain; /* an ordinary access to global memory, which needs no origin if all is proven */
 } CheckAsked;
 
 /* A zeroed CheckedPtx is empty; free it whether or not the rewrite succeeded. */

@@ -263,7 +263,7 @@ typedef struct {
     bool is_invariant; /* in its loop: once it has passed, it need not be tested again */
 } Group;
 
-enum { SEGMENT_MAX_GROUPS = 8, SEGMENT_MAX_STEPS = 512 };
+enum { SEGMENT_MAX_GROUPS = 8, SEGMENT_MAX_STEPS = 512, SEGMENT_MAX_DISPLACEMENT = 1 << 24 };
 
 /* A straight run of steps, whose accesses are all tested at its start. */
 struct Segment {

@@ -5,10 +5,10 @@
  */
 #include "rewrite/analysis.h"
 
-enum { MAX_DISPLACEMENT = 1 << 24, MAX_MEMOS = 8, MAX_SCANNED = 8, TESTS_FOR_SCAN = 8 };
+enum { MAX_MEMOS = 8, MAX_SCANNED = 8, TESTS_FOR_SCAN = 8 };
 
 static bool is_near(int64_t offset) {
-    return offset > -MAX_DISPLACEMENT && offset < MAX_DISPLACEMENT;
+    return offset > -SEGMENT_MAX_DISPLACEMENT && offset < SEGMENT_MAX_DISPLACEMENT;
 }
 
 static Value value_of(Function *function, const Segment *segment, const PtxOperand *operand) {
@@ -233,7 +233,8 @@ static void complete_preview(Function *function, const Segment *segment) {
 }
 
 static bool stays_written(const Function *function, const Root *root) {
-    return roots_is_tracked(root) && !roots_may_unwrite(function->rewriter, root);
+    return roots_is_tracked(root) && !root->takes_copies &&
+           !roots_may_unwrite(function->rewriter, root);
 }
 
 static bool is_invariant(const Function *function, const Group *group, const Step *loop) {

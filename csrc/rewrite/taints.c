@@ -194,6 +194,20 @@ bool taints_spread(Function *function) {
     return has_news;
 }
 
+/* The runtime's carried_bytes carries nothing from an array of numbers. */
+void taints_find_copies(Function *function) {
+    const CheckedPtx *result = function->rewriter->result;
+    VEC_EACH(step, &function->steps) {
+        const Access *read = step->access;
+        if (!read || !read->copy || read->proven & PROVEN_WRITTEN || is_plain(function, read))
+            continue;
+        const Root *target = read->next->origin.root;
+        for (uint32_t id = 0; id < result->shared_count; id++)
+            result->objects.items[id]->takes_copies |=
+                !target || target == result->objects.items[id];
+    }
+}
+
 bool taints_can_start(const Function *function) {
     VEC_EACH(step, &function->steps) {
         const Access *access = step->access;

@@ -56,6 +56,8 @@ static void scan(Function *function, const Root *array) {
     const char *first =
         emit_plus(function, 32, values_first_shared_cell(function, 32), (int64_t)array->offset / 4);
     const char *left = count_cells(function, array);
+    if (!array->size)
+        emit(function, "@%s bra %s", emit_value(function, 1, "setp.eq.u32", "%s, 0", left), done);
     emit_label(function, again);
     emit(function, ".pragma \"nounroll\"");
     emit(function, "sub.s32 %s, %s, %u", left, left, WARP_LANES * count);

@@ -31,6 +31,14 @@ __global__ void add_rows(int **rows, int *sums, int n) {
     for (int y = 0; y < n; y++) sum += rows[y][x];
     sums[x] = sum;
 }
+__global__ void row_as_shared(int **rows, int *sums, int n) {
+    int sum = 0, value;
+    for (int y = 0; y < n; y++, sum += value)
+        asm volatile("ld.shared.u32 %0, [%1];" : "=r"(value) : "l"(rows[y] + threadIdx.x));
+    __shared__ volatile int s[1024];
+    s[threadIdx.x] = sum;
+    sums[threadIdx.x] = s[threadIdx.x];
+}
 __global__ void replace_row(int **rows, long long *table, long long with, int n) {
     int x = threadIdx.x;
     if (!x) table[1] = with;
@@ -152,6 +160,31 @@ def test_one_bad_row_after_a_proven_launch(device, module, kind, spoil, place):
     table[place : place + 1].fill(getattr(bad, "ptr", bad))
     module.add_rows[4, WIDTH // 4](table.ptr, sums, 9)
     assert only(device).kind == kind
+
+
+def test_a_proven_row_is_still_out_of_reach_of_another_space(device, module):
+    row = ints(device, WIDTH)
+    table = table_of(device, [row] * 4)
+    module.row_as_shared[1, WIDTH](table.ptr, device.empty(WIDTH, "i4"), 4)
+    assert kinds(device) == ["out-of-bounds"]
+
+
+@pytest.mark.parametrize("converts", [False, True])
+def test_an_arguments_address_is_generic_only_once_converted(device, converts):
+    kernel = device.load_ptx(f"""
+        .version 8.0 .target sm_75 .address_size 64
+        .visible .entry k(.param .u64 out, .param .u32 n) {{
+            .reg .b64 %to, %from; .reg .b32 %n;
+            ld.param.u64 %to, [out];
+            mov.u64 %from, n;
+            {"cvta.param.u64 %from, %from;" * converts}
+            ld.u32 %n, [%from];
+            st.global.u32 [%to], %n;
+            ret;
+        }}""").k
+    out = device.empty(1, "i4")
+    kernel[1, 1](out, 7)
+    assert (kinds(device), out.to_numpy()[0]) == (([], 7) if converts else (["out-of-bounds"], 0))
 
 
 def test_a_table_that_the_launch_itself_changes(device, module):

@@ -136,6 +136,45 @@ def test_an_array_with_one_hole_is_never_whole(device, module, count, threads):
         device.findings.clear()
 
 
+def test_dynamic_shared_memory_that_was_not_asked_for(device, module):
+    out = device.empty(64, "i4")
+    module.whole_dynamic[1, 64](-1, out, 0)
+    assert device.findings == []
+    module.whole_dynamic[1, 64](-1, out, 64)
+    assert {finding.kind for finding in device.findings} == {"out-of-bounds"}
+
+
+COPIES = """
+#include <cuda_pipeline.h>
+struct __align__(16) Record { int a, b, c, d; };
+__global__ void begin(Record *records) { records[threadIdx.x].a = 1; }
+__global__ void twice(const Record *first, const Record *second, int *out, int mends) {
+    __shared__ Record s[64];
+    int t = threadIdx.x, sum = 0;
+    for (int i = t; i < 64; i += blockDim.x) s[i] = first[i];
+    #pragma unroll 1
+    for (int turn = 0; turn < 2; turn++) {
+        __syncthreads();
+        for (int i = 0; i < blockDim.x; i++) sum += s[(t + i) % 64].b;
+        __syncthreads();
+        __pipeline_memcpy_async(s + t, second + t, sizeof(Record));
+        __pipeline_commit();
+        __pipeline_wait_prior(0);
+        if (mends) s[t].b = 7;
+    }
+    out[t] = sum;
+}
+"""
+
+
+@pytest.mark.parametrize(("threads", "mends"), [(64, False), (48, True)])
+def test_an_asynchronous_copy_spoils_an_array_that_was_whole(device, threads, mends):
+    module, whole, begun = device.compile(COPIES), device.zeros(256, "i4"), device.empty(256, "i4")
+    module.begin[1, 64](begun.ptr)
+    module.twice[1, threads](whole.ptr, begun.ptr, device.empty(64, "i4"), mends)
+    assert [(f.kind, f.count) for f in device.findings] == [("uninitialized-read", 64 * 64)][mends:]
+
+
 def test_each_of_four_cells_counts(device, module):
     out = device.empty(32, "i4")
     for hole, offsets in enumerate([[160], [164], [], [172], [176], [180], [184], [28]]):
