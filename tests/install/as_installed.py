@@ -19,7 +19,7 @@ assert Path(sys.prefix, "bin/pycumem-nvcc").exists()
 with contextlib.redirect_stdout(io.StringIO()):
     assert cli.main(["demos", "--json", "demos.json"]) == 0
 lessons = json.loads(Path("demos.json").read_text())["lessons"]
-assert [(lesson["reproduced"], lesson["fixed"]) for lesson in lessons] == [(True, True)] * 9
+assert [(lesson["reproduced"], lesson["fixed"]) for lesson in lessons] == [(True, True)] * 10
 assert "nvrtc" not in Path("/proc/self/maps").read_text(), "the lessons loaded a compiler"
 
 subprocess.run(["pycumem", "notebooks", "copied"], check=True, capture_output=True)

@@ -10,8 +10,11 @@ import time
 import pytest
 
 import pycumem as cm
-from child import output_of, run_python
+from child import SANITIZED, output_of, run_python
 from pycumem.run import run_source
+
+# Helpers are called in after a certain work, which takes long under a sanitizer on a busy machine.
+TIMEOUT = 4 if SANITIZED or "libtsan" in os.environ.get("LD_PRELOAD", "") else 0.5
 
 # Block `first` and those above it never end.
 ENDLESS = """
@@ -40,7 +43,7 @@ def thread_ids():
 
 @pytest.fixture(params=[False, True], ids=["unchecked", "checked"])
 def opened(request):
-    with cm.Device("cpu", check=request.param, races="off", threads=4, timeout=0.3) as dev:
+    with cm.Device("cpu", check=request.param, races="off", threads=4, timeout=TIMEOUT) as dev:
         yield dev, dev.zeros(64, "uint32"), dev.compile(ENDLESS).endless
 
 
@@ -83,7 +86,7 @@ def test_ctrl_c_stops_every_thread_and_only_the_launching_one_takes_signals():
 
 def test_a_timeout_stops_a_block_that_waits_for_its_turn_to_print(capsys):
     source = ENDLESS.replace("blockIdx.x < first", "blockIdx.x != first")
-    with cm.Device("cpu", check=False, threads=3, timeout=0.3) as dev:
+    with cm.Device("cpu", check=False, threads=3, timeout=TIMEOUT) as dev:
         with pytest.raises(cm.TimeLimitError):
             dev.compile(source).endless[64, 32](dev.zeros(64, "uint32"), 1, 5000)
         assert dev._threads_used > 1
