@@ -37,6 +37,11 @@ __global__ void racy(int *out) {
     delete block;
 }
 """
+PROVEN_SOURCE = """
+__device__ int calls[2] = {1, 2};
+__global__ void copy(int *out) { out[threadIdx.x] = calls[threadIdx.x]; }
+__global__ void gather(int **rows, int *out) { out[threadIdx.x] = rows[threadIdx.x % 2][1]; }
+"""
 SMALL_SOURCE = (
     'template <int> __global__ void pattern() {} extern "C" __global__ void plain(int) {}'
 )
@@ -78,10 +83,11 @@ def race_tour(device, ptx):
 
 
 def inside_tour(device, ptx):
-    launch, out = device.load_ptx(ptx).work[1, 2], device.empty(2, "int32", name="out")
-    if device.check:
-        assert launch.profile(out, 1).passes
-        assert launch.record(out, 1).why(out, 1).inputs == {("calls", (1,))}
+    module, out = device.load_ptx(ptx), device.empty(1024, "int32", name="out")
+    assert module.copy[1, 2].profile(out).rows
+    assert module.copy[1, 2].record(out).why(out, 1).inputs == {("calls", (1,))}
+    row = device.zeros(2, "int32")
+    module.gather[1, 1024](device.array(np.full(2, row.ptr, "uint64")), out)
 
 
 def compile_tour(device):
@@ -127,11 +133,12 @@ def host_allocations(tour_name, check):
     fail = ctypes.CDLL(_core.__file__).pycumem_fail_allocation
     ptx = _core.compile(SOURCE).work.ptx
     racy_ptx = _core.compile(RACY_SOURCE).racy.ptx
+    proven_ptx = _core.compile(PROVEN_SOURCE).copy.ptx
     tours = {
         "races": lambda d: race_tour(d, racy_ptx),
         "buffers": buffer_tour,
         "kernels": lambda d: kernel_tour(d, ptx),
-        "inside": lambda d: inside_tour(d, ptx),
+        "inside": lambda d: inside_tour(d, proven_ptx),
         "compile": compile_tour,
     }
 

@@ -21,7 +21,9 @@ QUICK_BUILDS = "from pycumem import _progress; _progress.QUIET_SECONDS = 0\n"
 
 # Three of its four blocks end.
 LAUNCH = r'''
+import signal
 import pycumem as cm
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
 dev = cm.Device("cpu", check=False, timeout=TIMEOUT)
 kernel = dev.compile(r"""__global__ void slow(int *out) {
     if (!blockIdx.x) printf("from the kernel\n");

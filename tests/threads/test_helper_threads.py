@@ -60,8 +60,10 @@ def test_a_timeout_stops_every_thread_and_names_the_line(opened, first):
     assert out.to_numpy().all()
 
 
-def test_ctrl_c_stops_every_thread_and_only_the_launching_one_takes_signals():
+def test_ctrl_c_stops_every_thread_and_only_the_launching_one_takes_signals(request):
     masks = []
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
 
     def interrupt():
         while len(helpers := thread_ids() - before - {str(threading.get_native_id())}) < 2:
