@@ -84,7 +84,7 @@ def race_tour(device, ptx):
 
 def inside_tour(device, ptx):
     module, out = device.load_ptx(ptx), device.empty(1024, "int32", name="out")
-    assert module.copy[1, 2].profile(out).rows
+    assert len(module.copy[1, 2].profile(out).rows) == 2
     assert module.copy[1, 2].record(out).why(out, 1).inputs == {("calls", (1,))}
     row = device.zeros(2, "int32")
     module.gather[1, 1024](device.array(np.full(2, row.ptr, "uint64")), out)
