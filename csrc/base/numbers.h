@@ -19,6 +19,10 @@ static inline int64_t floor_divide(int64_t value, int64_t divisor) {
     return value / divisor - (value % divisor < 0);
 }
 
+static inline uint64_t gcd(uint64_t a, uint64_t b) {
+    return b ? gcd(b, a % b) : a;
+}
+
 /* A hash in which neighbouring values land far apart. */
 static inline uint64_t scramble(uint64_t value) {
     value *= 0x9e3779b97f4a7c15;

@@ -37,6 +37,12 @@ typedef enum {
     BOUNDARY_IN_DOUBT,
 } BoundaryVerdict;
 
+/* Whether an argument's bounds are closed only so that the runtime sees it being reached. */
+static inline bool boundary_alone_closes(const CheckObject *object) {
+    return object->is_boundary && !object->is_freed && object->space == CHECK_GLOBAL &&
+           !object->view;
+}
+
 /* `root` is in argument number `parameter`, and holds the address where `later` starts. `earlier`
  * ends there. Either may have been freed, and `later` is NULL if it is another library's. */
 BoundaryVerdict boundary_judge(const Launch *launch, size_t parameter, const Root *root,

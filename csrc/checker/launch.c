@@ -106,9 +106,7 @@ static bool stage_arguments(CheckedLaunch *run, Error *error) {
         const CheckObject *object =
             staging_objects(&run->checker->staging) + code->shared_count + i;
         CheckBounds bounds = object->bounds;
-        if (object->is_boundary && !object->is_freed && object->space == CHECK_GLOBAL &&
-            !object->view && !run->trace)
-            bounds.end = bounds.begin + object->size;
+        if (boundary_alone_closes(object) && !run->trace) bounds.end = bounds.begin + object->size;
         header.watched |= (uint32_t)(bounds.cells != 0) << i;
         header.watched |= (uint32_t)object->is_boundary << (CHECK_MAX_BOUNDS + i);
         memcpy(bytes + at, &bounds, sizeof bounds);

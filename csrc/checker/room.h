@@ -2,7 +2,7 @@
 #ifndef CHECKER_ROOM_H
 #define CHECKER_ROOM_H
 
-#include "rewrite/rewrite.h"
+#include "checker/boundary.h"
 
 typedef struct {
     int64_t before, after; /* the bytes on either side */
@@ -13,11 +13,9 @@ typedef struct {
 /* Only among a launch's own proofs: no thread comes to the access, so anything holds of it. */
 enum { PROVEN_IDLE = 1 << 7 };
 
-/* An argument on a boundary has closed bounds for the runtime's sake. Any other object that has
- * leaves no room: it is freed, or skips bytes, or is nothing. */
+/* An object leaves no room if it is freed, or skips bytes, or is nothing. */
 static inline Room room_in_object(const CheckObject *object, Address anchor) {
-    bool is_open = object->bounds.end || (object->is_boundary && !object->is_freed &&
-                                          object->space == CHECK_GLOBAL && !object->view);
+    bool is_open = object->bounds.end || boundary_alone_closes(object);
     uint64_t before = anchor - object->bounds.begin;
     if (!is_open || before > object->size) return NO_ROOM;
     return (Room){(int64_t)before, (int64_t)(object->size - before), anchor};

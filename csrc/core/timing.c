@@ -2,8 +2,8 @@
 #include "core/timing.h"
 
 #include <inttypes.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "core/snapshot.h"
 
 enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 100 };
@@ -19,9 +19,7 @@ typedef struct {
 } Bench;
 
 static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+    return (double)clock_nanoseconds(CLOCK_MONOTONIC) / SECOND;
 }
 
 static bool is_saved(const Snapshot *snapshot, Address address) {

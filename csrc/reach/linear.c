@@ -1,6 +1,10 @@
 /* Arithmetic on sums of unknowns, and on intervals. */
 #include "reach/linear.h"
 
+#include <stdlib.h>
+
+#include "base/numbers.h"
+
 static bool fits(__int128_t value) {
     return value > -LINEAR_LIMIT && value < LINEAR_LIMIT;
 }
@@ -82,12 +86,7 @@ Interval linear_box(const Linear *linear) {
 }
 
 int64_t common_divisor(int64_t a, int64_t b) {
-    while (b) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a < 0 ? -a : a;
+    return (int64_t)gcd((uint64_t)llabs(a), (uint64_t)llabs(b));
 }
 
 bool interval_is_bounded(Interval interval) {

@@ -1,6 +1,7 @@
 /* Which accesses may belong to one struct. PTX has no types, but the accesses to a struct's fields
  * stand close together, and their addresses differ by a constant less than the step from one struct
  * to the next. To see that, each register's value is first written as a Sum. */
+#include "base/numbers.h"
 #include "rewrite/analysis.h"
 
 enum {
@@ -9,10 +10,6 @@ enum {
     MAX_LOOP_STEPS = 64,
     MAX_STRUCT_BYTES = 1 << 16,
 };
-
-static uint64_t gcd(uint64_t a, uint64_t b) {
-    return b ? gcd(b, a % b) : a;
-}
 
 static uint64_t hash(uint64_t a, uint64_t b) {
     uint64_t mixed = (a * 0x9e3779b97f4a7c15u + b + 1) * 0xbf58476d1ce4e5b9u;

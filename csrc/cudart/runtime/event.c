@@ -1,8 +1,7 @@
 /* Recording events, waiting for them, and timing between them. */
 #include "cudart/runtime/event.h"
 
-#include <time.h>
-
+#include "base/clock.h"
 #include "cudart/runtime/handle.h"
 
 enum { EVENT_FLAGS = 7, EVENT_DISABLE_TIMING = 2, EVENT_INTERPROCESS = 4 };
@@ -41,9 +40,7 @@ bool event_record(App *app, AppEvent *event, Queue *queue) {
     if (!device_synchronize(app->device, 0, &app->error)) return false;
     sequence_enqueue(&app->sequence, queue, NULL);
     sequence_copy(&app->sequence, &event->clock, &queue->clock);
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    event->milliseconds = (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+    event->milliseconds = (double)clock_nanoseconds(CLOCK_MONOTONIC) / MILLISECOND;
     event->is_recorded = true;
     event->recorded_at = app->site;
     event->capture = 0;
