@@ -212,13 +212,22 @@ bool guard_open(Guards *guards, Span span, bool writes) {
     return shut.end;
 }
 
+/* A second mapping starts with the protection that the first page has. */
+static char *map_again(const Guard *guard) {
+    size_t size = guard->range.end - guard->range.start;
+    char *pages = mremap((void *)(uintptr_t)guard->range.start, 0, size, MREMAP_MAYMOVE);
+    if (pages == MAP_FAILED || !mprotect(pages, size, PROT_READ | PROT_WRITE)) return pages;
+    munmap(pages, size);
+    return MAP_FAILED;
+}
+
+/* The checker follows managed memory by its address, so that has no second one. */
 Address guard_way_in(Guards *guards, Span span, bool writes) {
     Guard *guard = span.allocation ? span.allocation->guard : NULL;
     if (!guard) return span.start;
     bool is_short = span.size <= BACK_DOOR_BYTES;
-    if (is_short && !guard->back_door && !span.allocation->registered)
-        guard->back_door = mremap((void *)(uintptr_t)guard->range.start, 0,
-                                  guard->range.end - guard->range.start, MREMAP_MAYMOVE);
+    if (is_short && !guard->back_door && !span.allocation->registered && !span.allocation->managed)
+        guard->back_door = map_again(guard);
     if (is_short && guard->back_door && guard->back_door != MAP_FAILED)
         return (uintptr_t)guard->back_door + (span.start - guard->range.start);
     guard_open(guards, span, writes);

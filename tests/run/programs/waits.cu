@@ -255,6 +255,15 @@ void clean_waits_of_every_kind() {
     fill<<<1, 32>>>(d, 32), fill<<<1, 32, 0, t>>>(d, 32);
 }
 
+void clean_copies_follow_kernels_through_pinned_memory() {
+    int *fresh;
+    cudaMallocHost(&fresh, BYTES);
+    fill<<<4, 64, 0, s>>>(fresh, N);
+    cudaMemcpyAsync(d, fresh, BYTES, ANY, s);
+    cudaMemcpyAsync(fresh, e, BYTES, ANY, s);
+    cudaFreeHost(fresh);
+}
+
 void clean_host_polls_a_flag() {
     announce<<<1, 1, 0, s>>>(managed, pinned);
     while (!*(volatile int *)pinned) continue;
@@ -443,6 +452,7 @@ int main(int, char **argv) {
     PART(clean_streams_interleave);
     PART(clean_streams_only_read_or_count);
     PART(clean_waits_of_every_kind);
+    PART(clean_copies_follow_kernels_through_pinned_memory);
     PART(clean_host_polls_a_flag);
     PART(clean_system_calls);
     PART(clean_managed_is_written_in_every_way);
