@@ -6,7 +6,7 @@
 
 enum { DL_CPU = 1, DL_CUDA = 2 };
 enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_COMPLEX = 5, DL_BOOL = 6 };
-enum { DL_READ_ONLY = 1 };
+enum { DL_READ_ONLY = 1, DL_IS_COPY = 2 };
 
 #define DL_LEGACY_NAME "dltensor"
 #define DL_VERSIONED_NAME "dltensor_versioned"

@@ -3,13 +3,20 @@
 
 #include "python/dlpack.h"
 
-/* One export. It holds its Buffer, and counts among the borrowers of the allocation. */
+/* One export. Either it holds a Buffer, and counts among the borrowers of its allocation; or it
+ * owns a copy of the bytes, on the host. */
 typedef struct {
     DlLegacy legacy;
     DlVersioned versioned;
     BufferObject *buffer;
+    void *host_copy;
     int64_t extents[]; /* the shape, and then the strides */
 } Loan;
+
+/* What the consumer has asked for. */
+typedef struct {
+    bool is_versioned, is_copy, is_on_host;
+} Wish;
 
 PyObject *buffer_cuda_interface(BufferObject *self, void *Py_UNUSED(unused)) {
     if (!self->device->core->info.is_gpu)
@@ -31,12 +38,13 @@ PyObject *buffer_dlpack_device(BufferObject *self, PyObject *Py_UNUSED(unused)) 
 
 /* A consumer may end its loan on any thread, and even after Python has gone. */
 static void end_loan(Loan *loan) {
-    if (Py_IsInitialized()) {
+    if (loan->buffer && Py_IsInitialized()) {
         PyGILState_STATE gil = PyGILState_Ensure();
         loan->buffer->span.allocation->borrowers--;
         Py_DECREF((PyObject *)loan->buffer);
         PyGILState_Release(gil);
     }
+    free(loan->host_copy);
     free(loan);
 }
 
@@ -69,9 +77,13 @@ static bool describe_dtype(const Layout *layout, DlTensor *tensor) {
     return true;
 }
 
-static Loan *new_loan(BufferObject *self, DlTensor tensor) {
+/* It has no memory yet. */
+static Loan *new_loan(const BufferObject *self, Wish wish) {
+    DlTensor tensor = {.device_type = wish.is_on_host ? DL_CPU : DL_CUDA,
+                       .device_id = wish.is_on_host ? 0 : self->device->core->info.ordinal};
+    if (!describe_dtype(&self->layout, &tensor)) return NULL;
     Py_ssize_t count = PyTuple_Size(self->layout.shape);
-    Loan *loan = malloc(sizeof *loan + 2 * (size_t)count * sizeof *loan->extents);
+    Loan *loan = calloc(sizeof *loan + 2 * (size_t)count * sizeof *loan->extents, 1);
     if (!loan) return (Loan *)PyErr_NoMemory();
     tensor.dimensions = (int32_t)count;
     tensor.shape = loan->extents;
@@ -81,10 +93,8 @@ static Loan *new_loan(BufferObject *self, DlTensor tensor) {
         tensor.strides[axis] = stride;
     }
     loan->legacy = (DlLegacy){tensor, loan, delete_legacy};
-    loan->versioned =
-        (DlVersioned){1, 0, loan, delete_versioned, self->read_only ? DL_READ_ONLY : 0, tensor};
-    loan->buffer = (BufferObject *)Py_NewRef((PyObject *)self);
-    self->span.allocation->borrowers++;
+    uint64_t flags = wish.is_copy ? DL_IS_COPY : self->read_only ? DL_READ_ONLY : 0;
+    loan->versioned = (DlVersioned){1, 0, loan, delete_versioned, flags, tensor};
     return loan;
 }
 
@@ -100,36 +110,77 @@ static bool lend(Call *call, Span span, Loan *loan) {
            error_set(&call->error, ERROR_LOAN, "the host cannot reach '%s'", span.allocation->name);
 }
 
-static bool check_request(BufferObject *self, PyObject *device, PyObject *copy, bool versioned) {
-    PyObject *own = buffer_dlpack_device(self, NULL);
-    int same = !own ? -1 : device == Py_None || PyObject_RichCompareBool(device, own, Py_EQ) > 0;
-    Py_XDECREF(own);
-    if (PyErr_Occurred()) return false;
-    if (!same || copy == Py_True)
-        return raise_named("ExportError", "a Buffer is lent in place: to_numpy() makes a copy");
-    if (self->read_only && !versioned)
+static bool lend_in_place(BufferObject *self, Loan *loan) {
+    loan->buffer = (BufferObject *)Py_NewRef((PyObject *)self);
+    self->span.allocation->borrowers++;
+    Call call;
+    return CALL(&call, self->device, lend(&call, self->span, loan));
+}
+
+/* The copy is a Buffer that only the loan holds. */
+static bool lend_device_copy(BufferObject *self, Loan *loan) {
+    PyObject *layout = helper("_arrays", "layout", "(OO)", self->layout.shape, self->layout.dtype);
+    BufferObject *copy = buffer_allocate(self->device, layout, NULL);
+    Call call;
+    bool lent = copy &&
+                CALL(&call, self->device,
+                     memory_copy(call.core, copy->span, self->span, call.site, &call.error)) &&
+                lend_in_place(copy, loan);
+    Py_XDECREF((PyObject *)copy);
+    return lent;
+}
+
+static bool lend_host_copy(BufferObject *self, Loan *loan) {
+    if (!(loan->host_copy = malloc(self->span.size + 1))) return PyErr_NoMemory();
+    loan->legacy.tensor.data = loan->versioned.tensor.data = loan->host_copy;
+    Call call;
+    return CALL(&call, self->device,
+                memory_read(call.core, loan->host_copy, self->span, call.site, &call.error));
+}
+
+/* `device` and `copy` are the arguments of __dlpack__. A GPU's buffer reaches the host as a copy.
+ */
+static bool read_wish(const BufferObject *self, PyObject *device, PyObject *copy, Wish *wish) {
+    const DeviceInfo *info = &self->device->core->info;
+    int own_type = info->is_gpu ? DL_CUDA : DL_CPU, type = own_type, ordinal = info->ordinal;
+    int must_copy = copy == Py_None ? 0 : PyObject_IsTrue(copy);
+    if (must_copy < 0 ||
+        (device != Py_None && !PyArg_Parse(device, "(ii):dl_device", &type, &ordinal)))
+        return false;
+    wish->is_on_host = type == DL_CPU;
+    wish->is_copy = must_copy || type != own_type;
+    if (!wish->is_on_host && (type != own_type || ordinal != info->ordinal))
+        return raise_named("ExportError", "a Buffer is lent in place, or copied to the host");
+    if (wish->is_copy && !must_copy && copy != Py_None)
+        return raise_named("ExportError", "a GPU's Buffer needs a copy to reach the host");
+    if (self->read_only && !wish->is_versioned && !wish->is_copy)
         return raise_named("ExportError", "only DLPack 1.0 and later can lend a read-only array");
     return buffer_require_contiguous(self);
 }
 
 PyObject *buffer_dlpack(BufferObject *self, PyObject *args, PyObject *keywords) {
     static char *names[] = {"stream", "max_version", "dl_device", "copy", NULL};
-    PyObject *stream, *version = Py_None, *device = Py_None, *copy = Py_None;
+    PyObject *stream = Py_None, *version = Py_None, *device = Py_None, *copy = Py_None;
     int major = 0, minor;
-    const DeviceInfo *info = &self->device->core->info;
-    DlTensor tensor = {.device_type = info->is_gpu ? DL_CUDA : DL_CPU, .device_id = info->ordinal};
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "|$OOOO:__dlpack__", names, &stream, &version,
                                      &device, &copy) ||
-        (version != Py_None && !PyArg_Parse(version, "(ii):max_version", &major, &minor)) ||
-        !check_request(self, device, copy, major >= 1) || !describe_dtype(&self->layout, &tensor))
+        (version != Py_None && !PyArg_Parse(version, "(ii):max_version", &major, &minor)))
         return NULL;
-    Loan *loan = new_loan(self, tensor);
-    Call call;
+    if (stream != Py_None && !self->device->core->info.is_gpu)
+        return raise_named("UsageError", "the CPU device has no streams: stream is None, not %R",
+                           stream);
+    Wish wish = {.is_versioned = major >= 1};
+    Loan *loan = read_wish(self, device, copy, &wish) ? new_loan(self, wish) : NULL;
+    if (!loan) return NULL;
+    bool lent = !wish.is_copy     ? lend_in_place(self, loan)
+                : wish.is_on_host ? lend_host_copy(self, loan)
+                                  : lend_device_copy(self, loan);
     PyObject *capsule = NULL;
-    if (loan && CALL(&call, self->device, lend(&call, self->span, loan)))
-        capsule = major >= 1 ? PyCapsule_New(&loan->versioned, DL_VERSIONED_NAME, drop_capsule)
-                             : PyCapsule_New(&loan->legacy, DL_LEGACY_NAME, drop_capsule);
-    if (loan && !capsule) end_loan(loan);
+    if (lent)
+        capsule = wish.is_versioned
+                      ? PyCapsule_New(&loan->versioned, DL_VERSIONED_NAME, drop_capsule)
+                      : PyCapsule_New(&loan->legacy, DL_LEGACY_NAME, drop_capsule);
+    if (!capsule) end_loan(loan);
     return capsule;
 }
 

@@ -79,6 +79,44 @@ def test_borrowed_memory_outlasts_its_buffer_and_device(cpu):
     assert [event.kind for event in cpu.history].count("free") == 2
 
 
+def test_a_copy_is_apart_from_its_buffer_and_device(cpu):
+    buffer = cpu.array(np.arange(6, dtype="f4").reshape(3, 2))
+    copy, empty = (np.from_dlpack(part, copy=True) for part in (buffer[1:], buffer[:0]))
+    copy += 1
+    assert buffer.to_numpy()[1, 0] == 2
+    buffer.free()
+    cpu.close()
+    assert (copy.tolist(), empty.shape) == ([[3, 4], [5, 6]], (0, 2))
+
+
+def test_a_copy_of_unwritten_bytes_is_found():
+    with cm.Device("cpu", on_finding="collect") as device:
+        np.from_dlpack(device.empty(4, "int32"), copy=True)
+        assert [finding.kind for finding in device.findings] == ["unwritten-copy"]
+
+
+def test_a_gpus_buffer_is_copied_to_the_host_only_if_it_may_be(gpu):
+    buffer = gpu.array([1, 2, 3])
+    assert np.from_dlpack(buffer, device="cpu").tolist() == [1, 2, 3]
+    with pytest.raises(BufferError, match="needs a copy"):
+        np.from_dlpack(buffer, device="cpu", copy=False)
+
+
+def test_a_copy_on_a_gpu_stays_there(gpu, cupy):
+    buffer = gpu.array([1, 2, 3])
+    copy = cupy.from_dlpack(buffer, copy=True)
+    buffer.memset(0)
+    buffer.free()
+    assert copy.tolist() == [1, 2, 3]
+    del copy
+    assert all(region.freed for region in gpu.memory_map())
+
+
+def test_the_cpu_device_takes_no_stream(cpu):
+    with pytest.raises(ValueError, match="no streams"):
+        cpu.zeros(1, "i4").__dlpack__(stream=5)
+
+
 def test_what_dlpack_cannot_say_is_refused(cpu):
     with pytest.raises(BufferError, match="no dtype"):
         cpu.zeros(1, "i4,i4").__dlpack__()
