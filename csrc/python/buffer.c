@@ -80,7 +80,7 @@ static PyObject *free_buffer(BufferObject *self, PyObject *Py_UNUSED(unused)) {
         !CALL(&call, self->device,
               memory_free(call.core, self->span.allocation, call.site, &call.error)))
         return NULL;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *enter(BufferObject *self, PyObject *Py_UNUSED(unused)) {
@@ -98,7 +98,7 @@ static PyObject *leave(BufferObject *self, PyObject *Py_UNUSED(exception)) {
     if (!require_owner(self) ||
         !CALL(&call, self->device, free_if_live(&call, self->span.allocation)))
         return NULL;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *refuse_array(BufferObject *self, PyObject *Py_UNUSED(args),

@@ -148,15 +148,15 @@ static void dealloc(DeviceObject *self) {
 static PyObject *synchronize(DeviceObject *self, PyObject *Py_UNUSED(unused)) {
     Call call;
     if (!CALL(&call, self, device_synchronize(call.core, 0, &call.error))) return NULL;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *close_device(DeviceObject *self, PyObject *Py_UNUSED(unused)) {
     Call call;
     self->closed = true;
-    if (call_is_forked(self) && self->core->info.is_gpu) Py_RETURN_NONE;
+    if (call_is_forked(self) && self->core->info.is_gpu) return Py_NewRef(Py_None);
     if (!CALL(&call, self, (device_close(call.core, call.site), true))) return NULL;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *enter(DeviceObject *self, PyObject *Py_UNUSED(unused)) {

@@ -14,7 +14,7 @@ static PyObject *call(LaunchObject *self, PyObject *values, PyObject *keywords) 
     DeviceObject *device = launch_invoke(self, values, run, NULL);
     if (!device) return NULL;
     Py_DECREF((PyObject *)device);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 typedef struct {

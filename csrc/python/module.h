@@ -13,6 +13,13 @@
 #include "core/lifetime.h"
 #include "core/memory.h"
 
+/* From Python 3.12 on, these take no reference, as None and its like never die there. In 3.11 they
+ * do, and one wheel serves both. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+
 typedef struct DeviceObject DeviceObject;
 typedef struct BufferObject BufferObject;
 
