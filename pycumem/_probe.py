@@ -16,7 +16,7 @@ _ASK = """
 import sys
 sys.path.insert(0, sys.argv[1])
 from pycumem import _core
-print("capability %d%d" % _core.describe_gpu(int(sys.argv[2]))["capability"])
+print("capability %d%d" % _core.describe_gpu(*map(int, sys.argv[2:]))["capability"])
 """
 
 
@@ -29,13 +29,14 @@ def gpu_capability(device: str | None) -> int | None:
     if not (found := re.fullmatch(r"cuda(?::([0-9]+))?", name)):
         return None
     settings = (item for item in os.environ.items() if item[0].startswith(("CUDA_", "LD_")))
-    return _ask(found[1] or "0", frozenset(settings))
+    return _ask(found[1], frozenset(settings))
 
 
 @functools.cache
-def _ask(ordinal: str, _settings: frozenset[tuple[str, str]]) -> int | None:
+def _ask(ordinal: str | None, _settings: frozenset[tuple[str, str]]) -> int | None:
     """An answer is kept for as long as the variables that choose the driver and its GPUs."""
-    command = [sys.executable, "-S", "-P", "-c", _ASK, str(Path(__file__).parents[1]), ordinal]
+    command = [sys.executable, "-S", "-P", "-c", _ASK, str(Path(__file__).parents[1])]
+    command += [ordinal] if ordinal else []
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     answer = re.search(rb"capability (\d+)", done.stdout)
     return int(answer[1]) if answer else None

@@ -20,7 +20,7 @@ os.environ["PYCUMEM_CACHE"] = str(ROOT / "build/cache")
 @functools.cache
 def why_no_gpu():
     try:
-        _core.describe_gpu(0)
+        _core.describe_gpu()
     except cm.CudaError as error:
         return str(error)
     return None

@@ -2,7 +2,7 @@
  *
  * One thread uses a backend at a time. Operations take effect in the order they were called, though
  * on a GPU they may return first. Once one has failed with a sticky error, only `release`, `unmap`,
- * `unload` and `close` are called.
+ * `release_host`, `unload` and `close` are called.
  */
 #ifndef BASE_BACKEND_H
 #define BASE_BACKEND_H
@@ -85,10 +85,14 @@ typedef struct {
     /* `size` is not 0. `release` takes what `allocate` gave. */
     bool (*allocate)(Backend *self, size_t size, Address *address, Error *error);
     bool (*release)(Backend *self, Address address, Error *error);
-    /* Makes host memory reachable from kernels at its own address, until `unmap`. On the CPU,
-     * ranges may overlap or repeat; a GPU wants whole pages that are not yet mapped. */
+    /* Makes host memory reachable from kernels at its own address, until `unmap`; but see
+     * `hides_mapped`. On the CPU, ranges may overlap or repeat; a GPU wants pages not yet mapped.
+     */
     bool (*map)(Backend *self, void *host, size_t size, Error *error);
     void (*unmap)(Backend *self, void *host, size_t size);
+    /* GPU only, else NULL: zeroed pages of the host's, which kernels reach in any case. */
+    bool (*allocate_host)(Backend *self, size_t size, void **host, Error *error);
+    void (*release_host)(Backend *self, void *host);
     /* The allocation around `address`, whoever made it. False if there is none. */
     bool (*locate)(Backend *self, Address address, Address *start, size_t *size);
     /* CPU only, else NULL: where the host can reach a range of device memory. */
@@ -125,6 +129,7 @@ struct Backend {
     const BackendOps *ops;
     DeviceInfo info;
     uint32_t threads_used; /* CPU: the host's that ran blocks of the last launch */
+    bool hides_mapped;     /* GPU: `map` fails or only pins, so kernels need `allocate_host` */
 };
 
 #endif

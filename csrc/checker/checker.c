@@ -2,13 +2,13 @@
 #include "checker/checker.h"
 
 #include "checker/parts.h"
+#include "device/host_pages.h"
 
 enum { PAGE_BYTES = 64 << 10 }; /* a multiple of any host's */
 
-/* A GPU that cannot map host memory has its report read after every launch instead. */
 static bool map_attention(Checker *checker, Error *error) {
-    checker->attention = pool_map_host(&checker->pool, PAGE_BYTES, error);
-    return checker->attention || error->kind == ERROR_UNSUPPORTED;
+    checker->attention = host_pages_allocate(checker->device, PAGE_BYTES, false, error);
+    return checker->attention;
 }
 
 static bool wants_proofs(void) {
@@ -51,7 +51,7 @@ void checker_close(Checker *checker) {
     for (Allocation *live = checker->device->ledger.oldest; live; live = live->newer)
         checker_freed(checker, live);
     blanks_remove(&checker->blanks, 0, UINT64_MAX);
-    pool_unmap_host(&checker->pool, (void *)checker->attention, PAGE_BYTES);
+    host_pages_release(checker->device, (void *)checker->attention, PAGE_BYTES);
     tracks_close(&checker->tracker);
     pool_close(&checker->pool);
     if (checker->twins.runtime) ptx_free(checker->twins.runtime);

@@ -2,8 +2,6 @@
  * it never moves the user's small allocations or keeps one of their blocks alive. */
 #include "checker/pool.h"
 
-#include <sys/mman.h>
-
 #include "base/numbers.h"
 #include "messages/phrases.h"
 
@@ -60,23 +58,6 @@ void pool_release(Pool *pool, DeviceBlock *block) {
     if (!block->size) return;
     release_if_empty(pool, extents_give_back(extents, extents_find(extents, block->address)));
     *block = (DeviceBlock){0};
-}
-
-void *pool_map_host(Pool *pool, size_t size, Error *error) {
-    void *host = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (host == MAP_FAILED) {
-        error_no_memory(error);
-        return NULL;
-    }
-    if (DEVICE_CALL(pool->device, error, map, host, size)) return host;
-    munmap(host, size);
-    return NULL;
-}
-
-void pool_unmap_host(Pool *pool, void *host, size_t size) {
-    if (!host) return;
-    pool->device->backend->ops->unmap(pool->device->backend, host, size);
-    munmap(host, size);
 }
 
 void pool_close(Pool *pool) {

@@ -22,10 +22,6 @@ typedef struct {
 bool pool_reserve(Pool *pool, DeviceBlock *block, size_t size, Error *error);
 void pool_release(Pool *pool, DeviceBlock *block);
 
-/* Zeroed host memory that the device can write to, or NULL. The second takes NULL. */
-void *pool_map_host(Pool *pool, size_t size, Error *error);
-void pool_unmap_host(Pool *pool, void *host, size_t size);
-
 void pool_close(Pool *pool);
 
 #endif

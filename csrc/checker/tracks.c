@@ -3,6 +3,7 @@
 #include "checker/tracks.h"
 
 #include "base/numbers.h"
+#include "device/host_pages.h"
 #include "rewrite/track_runs.h"
 
 enum { PATCH_CELLS = CHECK_PATCH_BYTES / 4, BLOCK_WARPS = 8 };
@@ -53,7 +54,8 @@ static bool prepare_gpu(Tracker *tracker, Error *error) {
         !pool_reserve(tracker->shadows->pool, &tracker->counters, 2 * sizeof(uint32_t), error) ||
         !DEVICE_CALL(device, error, fill, tracker->counters.address, 0, 4, 2 * sizeof(uint32_t)))
         return false;
-    return (tracker->runs = pool_map_host(tracker->shadows->pool, RUNS_BYTES, error));
+    tracker->runs = host_pages_allocate(device, RUNS_BYTES, false, error);
+    return tracker->runs;
 }
 
 /* Large tracks must not take what the program may yet ask for. */
@@ -188,6 +190,6 @@ void tracks_collect(Tracker *tracker, Footprint *footprint) {
 }
 
 void tracks_close(Tracker *tracker) {
-    pool_unmap_host(tracker->shadows->pool, tracker->runs, RUNS_BYTES);
+    host_pages_release(tracker->shadows->device, tracker->runs, RUNS_BYTES);
     VEC_FREE(&tracker->followed);
 }

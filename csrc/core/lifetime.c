@@ -12,10 +12,10 @@
 #include "gpu/gpu.h"
 #include "messages/phrases.h"
 
-enum { THE_CPU = -1, ANY_DEVICE = -2, MAX_ORDINAL = 9999 };
+enum { THE_CPU = -1, ANY_DEVICE = -2, ANY_GPU = -3, MAX_ORDINAL = 9999 };
 
 static bool parse_name(const char *name, int *ordinal, Error *error) {
-    *ordinal = strcmp(name, "cpu") ? 0 : THE_CPU;
+    *ordinal = strcmp(name, "cpu") ? ANY_GPU : THE_CPU;
     if (*ordinal == THE_CPU || !strcmp(name, "cuda")) return true;
     if (!strncmp(name, "cuda:", 5) && name[5] >= '0' && name[5] <= '9') {
         char *end;
@@ -26,10 +26,6 @@ static bool parse_name(const char *name, int *ordinal, Error *error) {
     return error_set(error, ERROR_VALUE,
                      "there is no device named '%.100s': use \"cuda\", \"cuda:N\" or \"cpu\"",
                      name);
-}
-
-bool device_describe_gpu(int ordinal, DeviceInfo *info, Error *error) {
-    return gpu_describe(ordinal, info, error);
 }
 
 /* Leaves `*ordinal` as it is if neither the caller nor the environment names a device. */
@@ -59,21 +55,40 @@ const char *device_races_name(RaceMode mode) {
     return race_modes[mode];
 }
 
+/* Of the GPUs that can be used, the first that no other process has to itself. The ordinal in
+ * `options`, and the error, are left as those of the first. */
+static Backend *open_any_gpu(BackendOptions *options, Error *error) {
+    DeviceInfo info;
+    options->ordinal = 0;
+    if (!gpu_first_usable(0, &info, error)) return NULL;
+    options->ordinal = info.ordinal;
+    Backend *backend = gpu_open(options, error);
+    if (backend || error->status != STATUS_DEVICE_UNAVAILABLE) return backend;
+    BackendOptions other = *options;
+    Error ignored;
+    while (!backend && gpu_first_usable(other.ordinal + 1, &info, &ignored)) {
+        other.ordinal = info.ordinal;
+        backend = gpu_open(&other, &ignored);
+    }
+    return backend;
+}
+
 static bool choose(const char *name, int *ordinal, Error *error) {
     DeviceInfo info;
     *ordinal = ANY_DEVICE;
     if (!parse_wish(name, ordinal, error)) return false;
     if (*ordinal == ANY_DEVICE)
-        *ordinal = device_process_loss() || gpu_describe(0, &info, error) ? 0 : THE_CPU;
+        *ordinal = device_process_loss() || gpu_first_usable(0, &info, error) ? ANY_GPU : THE_CPU;
     return true;
 }
 
-static Backend *open_gpu(const BackendOptions *options, bool whole_program, Error *error) {
+static Backend *open_gpu(BackendOptions *options, bool whole_program, Error *error) {
     if (device_process_loss()) {
         *error = *device_process_loss();
         return NULL;
     }
-    Backend *backend = gpu_open(options, error);
+    Backend *backend =
+        options->ordinal == ANY_GPU ? open_any_gpu(options, error) : gpu_open(options, error);
     if (!backend) {
         error_prefix(error, "cannot use cuda:%d: ", options->ordinal);
         if (error->sticky)
@@ -146,7 +161,7 @@ static bool start(Device *device, const DeviceOptions *options, Error *error) {
     device->is_profiled = options->is_profiled;
     device->whole_program = options->whole_program;
     choose_loss_advice(device);
-    snprintf(device->name, sizeof device->name, on_cpu ? "cpu" : "cuda:%d", backend.ordinal);
+    snprintf(device->name, sizeof device->name, on_cpu ? "cpu" : "cuda:%d", device->info.ordinal);
 
     if (options->heap_size && !size_heap(device, options->heap_size, error))
         return error_prefix(error,

@@ -22,9 +22,6 @@ typedef struct {
     void *context;                      /* for both */
 } DeviceOptions;
 
-/* Without opening it. The error says why that GPU cannot be used. */
-bool device_describe_gpu(int ordinal, DeviceInfo *info, Error *error);
-
 /* Whether `name`, as in DeviceOptions, is well formed. That needs no driver. */
 bool device_check_name(const char *name, Error *error);
 

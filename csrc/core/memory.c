@@ -1,10 +1,9 @@
 /* Each operation on memory goes to the backend, then into the ledger, and then to the checker. */
 #include "core/memory.h"
 
-#include <sys/mman.h>
-
 #include "checker/checker.h"
 #include "core/rows.h"
+#include "device/host_pages.h"
 #include "messages/freed.h"
 
 enum { PATTERN_BYTES = 64 << 10 };
@@ -21,21 +20,6 @@ static bool explain_shortage(Device *device, size_t size, Error *error) {
                       size, device->name, free_bytes, total_bytes);
 }
 
-/* Pinned memory is a shared mapping, as the driver's own is, and so can be mapped a second time. */
-static bool acquire_host(Device *device, const MemoryRequest *request, Address *address,
-                         Error *error) {
-    size_t size = request->size;
-    int sharing = request->is_managed ? MAP_PRIVATE : MAP_SHARED;
-    void *host = mmap(NULL, size, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
-    if (host == MAP_FAILED)
-        return error_cuda(error, STATUS_OUT_OF_MEMORY, "cannot allocate %zu bytes of host memory",
-                          size);
-    *address = (uintptr_t)host;
-    if (DEVICE_CALL(device, error, map, host, size)) return true;
-    munmap(host, size);
-    return false;
-}
-
 static bool is_mapped(const Device *device, AllocationKind kind) {
     return kind == ALLOCATION_HOST || (kind == ALLOCATION_FOREIGN && !device->info.is_gpu);
 }
@@ -47,8 +31,11 @@ static bool acquire(Device *device, const MemoryRequest *request, Address *addre
     if (kind == ALLOCATION_DEVICE)
         return DEVICE_CALL(device, error, allocate, size, address) ||
                (!error->sticky && explain_shortage(device, size, error));
-    if ((kind == ALLOCATION_HOST || kind == ALLOCATION_VARIABLE) && !*address)
-        return acquire_host(device, request, address, error);
+    if ((kind == ALLOCATION_HOST || kind == ALLOCATION_VARIABLE) && !*address) {
+        /* Pinned memory is shared, as the driver's own is. */
+        *address = (uintptr_t)host_pages_allocate(device, size, !request->is_managed, error);
+        return *address;
+    }
     return !is_mapped(device, kind) ||
            DEVICE_CALL(device, error, map, (void *)(uintptr_t)*address, size);
 }
@@ -60,9 +47,10 @@ static bool relinquish(Device *device, const Allocation *allocation, Error *erro
     void *host = (void *)(uintptr_t)range.start;
     if (!size) return true;
     if (kind == ALLOCATION_DEVICE) return DEVICE_CALL(device, error, release, range.start);
-    if (is_mapped(device, kind) || allocation->has_own_pages)
+    if (allocation_is_owned(allocation) || allocation->has_own_pages)
+        host_pages_release(device, host, size);
+    else if (is_mapped(device, kind))
         device->backend->ops->unmap(device->backend, host, size);
-    if (allocation_is_owned(allocation) || allocation->has_own_pages) munmap(host, size);
     return true;
 }
 

@@ -34,22 +34,48 @@ static bool read_attributes(const Driver *driver, int device, DeviceInfo *info, 
     return DRIVER_CALL(driver, error, cuDeviceGetName, info->model, sizeof info->model, device);
 }
 
-bool gpu_describe(int ordinal, DeviceInfo *info, Error *error) {
+bool gpu_count(int *count, Error *error) {
     const Driver *driver = driver_get(error);
+    if (!driver || !DRIVER_CALL(driver, error, cuDeviceGetCount, count)) return false;
+    return *count || error_cuda(error, STATUS_NO_DEVICE, "the driver sees no GPU");
+}
+
+static bool require_usable(const DeviceInfo *info, Error *error) {
+    int mode = 0;
+    if (info->major * 10 + info->minor < OLDEST_CAPABILITY)
+        return error_cuda(error, STATUS_NOT_SUPPORTED,
+                          "%s has compute capability %d.%d, and pycumem needs 7.5 or later",
+                          info->model, info->major, info->minor);
+    if (!gpu_attribute(info->ordinal, ATTRIBUTE_COMPUTE_MODE, &mode, error)) return false;
+    return mode != COMPUTE_PROHIBITED ||
+           error_cuda(error, STATUS_DEVICE_UNAVAILABLE,
+                      "%s is in the compute mode \"prohibited\", so it runs no kernels",
+                      info->model);
+}
+
+bool gpu_describe(int ordinal, DeviceInfo *info, Error *error) {
     int count = 0, device = 0;
-    if (!driver || !DRIVER_CALL(driver, error, cuDeviceGetCount, &count)) return false;
+    if (!gpu_count(&count, error)) return false;
     if (ordinal >= count)
-        return error_cuda(error, count ? STATUS_INVALID_DEVICE : STATUS_NO_DEVICE,
+        return error_cuda(error, STATUS_INVALID_DEVICE,
                           "there is no GPU %d: the driver sees %d, numbered from 0", ordinal,
                           count);
+    const Driver *driver = driver_get(error);
     *info = (DeviceInfo){.is_gpu = true, .ordinal = ordinal, .driver_version = driver->version};
-    if (!DRIVER_CALL(driver, error, cuDeviceGet, &device, ordinal) ||
-        !read_attributes(driver, device, info, error))
-        return false;
-    return info->major * 10 + info->minor >= OLDEST_CAPABILITY ||
-           error_cuda(error, STATUS_NOT_SUPPORTED,
-                      "%s has compute capability %d.%d, and pycumem needs 7.5 or later",
-                      info->model, info->major, info->minor);
+    return DRIVER_CALL(driver, error, cuDeviceGet, &device, ordinal) &&
+           read_attributes(driver, device, info, error) && require_usable(info, error);
+}
+
+bool gpu_first_usable(int from, DeviceInfo *info, Error *error) {
+    int count = 0;
+    if (gpu_describe(from, info, error)) return true;
+    Error flaw;
+    if (!gpu_count(&count, &flaw)) return false;
+    for (int ordinal = from + 1; ordinal < count; ordinal++) {
+        if (gpu_describe(ordinal, info, &flaw)) return true;
+        error_append(error, "; cuda:%d: %s", ordinal, flaw.message);
+    }
+    return false;
 }
 
 bool gpu_attribute(int ordinal, int attribute, int *value, Error *error) {

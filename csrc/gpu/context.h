@@ -11,6 +11,12 @@ typedef struct {
     PtxModule *ptx; /* only if a kernel may have an over-aligned parameter: see kernels.c */
 } GpuModule;
 
+/* Whole pages within one piece of the driver's pinned memory. */
+typedef struct {
+    void *whole, *pages;
+    size_t size;
+} PinnedBlock;
+
 typedef struct {
     Backend backend;
     const Driver *driver;
@@ -20,9 +26,10 @@ typedef struct {
     Text *output;
 
     VEC(GpuModule *) modules;
-    struct Staging *staging;   /* for large copies, made on first use */
-    void *hold, *start, *stop; /* a kernel and two events for timing, made on first use */
-    void *guest_stream;        /* likewise */
+    VEC(PinnedBlock) pinned, held_back; /* the live ones, and the freed; each oldest first */
+    struct Staging *staging;            /* for large copies, made on first use */
+    void *hold, *start, *stop;          /* a kernel and two events for timing, made on first use */
+    void *guest_stream;                 /* likewise */
 } Gpu;
 
 /* context.c. Brackets every driver call: makes the GPU's context current, and then leaves the
@@ -38,6 +45,14 @@ bool context_leave(const Gpu *gpu, bool pushed, bool result); /* returns `result
     })
 #define GPU_CALL(gpu, error, ...)                                                                  \
     IN_CONTEXT(gpu, error, DRIVER_CALL((gpu)->driver, error, __VA_ARGS__))
+
+/* host_memory.c. The first finds out whether the backend `hides_mapped`. */
+bool host_try_registering(Gpu *gpu, Error *error);
+bool host_register(Gpu *gpu, void *host, size_t size, Error *error);
+void host_unregister(Gpu *gpu, void *host);
+bool host_allocate(Gpu *gpu, size_t size, void **host, Error *error);
+void host_release(Gpu *gpu, void *host);
+void host_close(Gpu *gpu);
 
 void staging_close(Gpu *gpu);
 void kernels_unload(Gpu *gpu, GpuModule *module);

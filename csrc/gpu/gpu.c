@@ -4,7 +4,7 @@
 #include "gpu/context.h"
 #include "gpu/textures.h"
 
-enum { REGISTER_DEVICE_MAP = 2, CAPTURED_IMPLICITLY = 906 };
+enum { CAPTURED_IMPLICITLY = 906 };
 
 static Gpu *gpu_of(Backend *self) {
     return (Gpu *)self;
@@ -18,22 +18,21 @@ static bool release(Backend *self, Address address, Error *error) {
     return GPU_CALL(gpu_of(self), error, cuMemFree, address);
 }
 
-static void unmap(Backend *self, void *host, size_t size) {
-    (void)size;
-    Error ignored;
-    (void)GPU_CALL(gpu_of(self), &ignored, cuMemHostUnregister, host);
+static bool map(Backend *self, void *host, size_t size, Error *error) {
+    return host_register(gpu_of(self), host, size, error);
 }
 
-static bool map(Backend *self, void *host, size_t size, Error *error) {
-    Gpu *gpu = gpu_of(self);
-    Address seen = 0;
-    if (!GPU_CALL(gpu, error, cuMemHostRegister, host, size, REGISTER_DEVICE_MAP)) return false;
-    if (GPU_CALL(gpu, error, cuMemHostGetDevicePointer, &seen, host, 0)) {
-        if (seen == (uintptr_t)host) return true;
-        error_set(error, ERROR_UNSUPPORTED, "this GPU cannot reach host memory at its own address");
-    }
-    unmap(self, host, size);
-    return false;
+static void unmap(Backend *self, void *host, size_t size) {
+    (void)size;
+    host_unregister(gpu_of(self), host);
+}
+
+static bool allocate_host(Backend *self, size_t size, void **host, Error *error) {
+    return host_allocate(gpu_of(self), size, host, error);
+}
+
+static void release_host(Backend *self, void *host) {
+    host_release(gpu_of(self), host);
 }
 
 static bool locate(Backend *self, Address address, Address *start, size_t *size) {
@@ -135,6 +134,7 @@ static void close(Backend *self) {
     if (gpu->start) (void)GPU_CALL(gpu, &ignored, cuEventDestroy, gpu->start);
     if (gpu->stop) (void)GPU_CALL(gpu, &ignored, cuEventDestroy, gpu->stop);
     if (gpu->staging) staging_close(gpu);
+    host_close(gpu);
     if (gpu->fresh)
         gpu->driver->cuCtxDestroy(gpu->context);
     else
@@ -149,6 +149,8 @@ static const BackendOps operations = {
     .release = release,
     .map = map,
     .unmap = unmap,
+    .allocate_host = allocate_host,
+    .release_host = release_host,
     .locate = locate,
     .memory_info = memory_info,
     .write = write,
@@ -177,6 +179,21 @@ static bool open_context(Gpu *gpu, Error *error) {
            context_leave(gpu, true, true);
 }
 
+/* Some drivers call such a GPU invalid, and not unavailable. The result has the second status. */
+static void explain_if_taken(const Gpu *gpu, Error *error) {
+    int mode = 0;
+    gpu->driver->cuDeviceGetAttribute(&mode, ATTRIBUTE_COMPUTE_MODE, gpu->device);
+    bool is_exclusive = mode == COMPUTE_EXCLUSIVE_PROCESS;
+    if (error->status != STATUS_DEVICE_UNAVAILABLE &&
+        !(is_exclusive && error->status == STATUS_INVALID_DEVICE))
+        return;
+    error_cuda(error, STATUS_DEVICE_UNAVAILABLE,
+               "the GPU is busy or unavailable. It %s in exclusive-process mode, which serves one "
+               "process at a time; nvidia-smi shows the mode and who has it. A whole program is a "
+               "process of its own, so close the Devices of the notebook or script that starts it",
+               is_exclusive ? "is" : "may be");
+}
+
 Backend *gpu_open(const BackendOptions *options, Error *error) {
     DeviceInfo info;
     if (!gpu_describe(options->ordinal, &info, error)) return NULL;
@@ -189,7 +206,12 @@ Backend *gpu_open(const BackendOptions *options, Error *error) {
                  .driver = driver_get(error),
                  .fresh = options->fresh,
                  .output = options->output};
-    if (open_context(gpu, error)) return &gpu->backend;
-    free(gpu);
+    if (!open_context(gpu, error)) {
+        explain_if_taken(gpu, error);
+        free(gpu);
+        return NULL;
+    }
+    if (host_try_registering(gpu, error)) return &gpu->backend;
+    close(&gpu->backend);
     return NULL;
 }

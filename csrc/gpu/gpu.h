@@ -4,13 +4,20 @@
 
 #include "base/backend.h"
 
-/* Describes GPU `ordinal` without making a context. Fails, with the reason, if there is no driver,
- * no such GPU, or one too old to use. */
+/* How many the driver sees, usable or not. It fails if there is no driver, or none. */
+bool gpu_count(int *count, Error *error);
+
+/* Describes GPU `ordinal` without making a context. Fails, with the reason, if there is no such GPU
+ * or it cannot be used. */
 bool gpu_describe(int ordinal, DeviceInfo *info, Error *error);
+
+/* The first GPU from number `from` on that can be used. The error says what is wrong with each. */
+bool gpu_first_usable(int from, DeviceInfo *info, Error *error);
 
 /* The values of CUdevice_attribute that have a use here. `gpu_attribute` takes any. */
 enum {
     ATTRIBUTE_MULTIPROCESSORS = 16,
+    ATTRIBUTE_COMPUTE_MODE = 20,
     ATTRIBUTE_PCI_BUS = 33,
     ATTRIBUTE_PCI_DEVICE = 34,
     ATTRIBUTE_L2_BYTES = 38,
@@ -32,10 +39,13 @@ enum {
     ATTRIBUTE_CLUSTER_LAUNCH = 120,
     ATTRIBUTE_NODE_POOLS = 142,
     ATTRIBUTE_HOST_POOLS = 144,
-    ATTRIBUTE_COUNT = 148,
+    ATTRIBUTE_LOCALITY_DOMAINS = 149,
+    ATTRIBUTE_DOMAIN_MULTIPROCESSORS = 157,
 };
+enum { COMPUTE_PROHIBITED = 2, COMPUTE_EXCLUSIVE_PROCESS = 3 };
 bool gpu_attribute(int ordinal, int attribute, int *value, Error *error);
 
+/* Fails with STATUS_DEVICE_UNAVAILABLE if another process has the GPU to itself. */
 Backend *gpu_open(const BackendOptions *options, Error *error);
 
 /* guest.c. A guest is another library, which works in whichever context is current. */

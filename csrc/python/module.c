@@ -1,6 +1,7 @@
 /* pycumem._core: its state, its functions and its types. */
 #include "python/module.h"
 
+#include "gpu/gpu.h"
 #include "messages/kernel_name.h"
 
 static PyObject *compile(PyObject *extension, PyObject *args, PyObject *keywords) {
@@ -8,18 +9,28 @@ static PyObject *compile(PyObject *extension, PyObject *args, PyObject *keywords
 }
 
 static PyObject *describe_gpu(PyObject *Py_UNUSED(extension), PyObject *args) {
-    int ordinal;
-    if (!PyArg_ParseTuple(args, "i:describe_gpu", &ordinal)) return NULL;
+    int ordinal = -1;
+    if (!PyArg_ParseTuple(args, "|i:describe_gpu", &ordinal)) return NULL;
     DeviceInfo info;
     Error error;
     PyThreadState *thread = PyEval_SaveThread();
-    bool found = device_describe_gpu(ordinal, &info, &error);
+    bool found =
+        ordinal < 0 ? gpu_first_usable(0, &info, &error) : gpu_describe(ordinal, &info, &error);
     PyEval_RestoreThread(thread);
     if (!found) return raise_error(&error);
     return Py_BuildValue("{sN s(ii) s(ii)}", "model",
                          string_from_core(info.model, strlen(info.model)), "capability", info.major,
                          info.minor, "driver", info.driver_version / 1000,
                          info.driver_version % 1000 / 10);
+}
+
+static PyObject *count_gpus(PyObject *Py_UNUSED(extension), PyObject *Py_UNUSED(unused)) {
+    int count = 0;
+    Error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    bool found = gpu_count(&count, &error);
+    PyEval_RestoreThread(thread);
+    return found ? PyLong_FromLong(count) : raise_error(&error);
 }
 
 static PyObject *version_of_nvrtc(PyObject *Py_UNUSED(extension), PyObject *args) {
@@ -57,8 +68,10 @@ static PyMethodDef functions[] = {
     {"kernel_name", kernel_name, METH_VARARGS, "What findings call the kernel of that symbol."},
     {"compile", METHOD(compile), WITH_KEYWORDS,
      "As Device.compile, for a module that follows the newest open device."},
+    {"count_gpus", count_gpus, METH_NOARGS, "How many there are; a CudaError says why none."},
     {"describe_gpu", describe_gpu, METH_VARARGS,
-     "A GPU's model, capability and driver; or a CudaError that says why it cannot be used."},
+     "The model, capability and driver of that GPU, or else of the first that can be used. A "
+     "CudaError says why it cannot."},
     {"nvrtc_version", version_of_nvrtc, METH_VARARGS, "The version of the NVRTC at a path."},
     {"open_devices", open_devices, METH_NOARGS, "The devices that are open, oldest first."},
     {"trace_lineage", trace_lineage, METH_VARARGS,

@@ -1,8 +1,8 @@
 """`pycumem info`: what this machine has, and what to install for what it lacks."""
 
 import argparse
+import contextlib
 import importlib.metadata
-import itertools
 import os
 import platform
 import re
@@ -31,16 +31,20 @@ def dotted(version: tuple[int, int]) -> str:
 
 
 def gpus() -> Iterator[Row]:
-    for ordinal in itertools.count():
+    try:
+        count = _core.count_gpus()
+    except cm.Error as error:
+        yield "GPU", f"missing: {error}\nEverything runs on the cpu device without one."
+        return
+    with contextlib.suppress(cm.Error):
+        yield "driver", f"CUDA {dotted(_core.describe_gpu()['driver'])}"
+    for ordinal in range(count):
         try:
             gpu = _core.describe_gpu(ordinal)
+            text = f"{gpu['model']}, compute capability {dotted(gpu['capability'])}"
         except cm.Error as error:
-            if ordinal == 0:
-                yield "GPU", f"missing: {error}\nEverything runs on the cpu device without one."
-            return
-        if ordinal == 0:
-            yield "driver", f"CUDA {dotted(gpu['driver'])}"
-        yield f"cuda:{ordinal}", f"{gpu['model']}, compute capability {dotted(gpu['capability'])}"
+            text = f"cannot be used: {error}"
+        yield f"cuda:{ordinal}", text
 
 
 def devices() -> Iterator[Row]:

@@ -125,11 +125,18 @@ Status cuDeviceGetName(char *name, int capacity, int device) {
     return STATUS_SUCCESS;
 }
 
+/* As 80 for 8.0. */
+static int capability(int device) {
+    (void)device;
+    return 10 * setting("FAKE_CUDA_MAJOR", 8) + setting("FAKE_CUDA_MINOR", 0);
+}
+
 Status cuDeviceGetAttribute(int *value, int attribute, int device) {
-    static const int values[128] = {[16] = 2, [38] = 1 << 20, [39] = 1024, [97] = 64 << 10};
+    static const int values[148] = {[16] = 2, [38] = 1 << 20, [39] = 1024, [97] = 64 << 10};
     MAY_FAIL();
-    *value = attribute == 75   ? setting("FAKE_CUDA_MAJOR", 8)
-             : attribute == 76 ? setting("FAKE_CUDA_MINOR", 0)
+    if ((size_t)attribute >= sizeof values / sizeof *values) return STATUS_INVALID_VALUE;
+    *value = attribute == 75   ? capability(device) / 10
+             : attribute == 76 ? capability(device) % 10
                                : values[attribute];
     return device ? STATUS_INVALID_DEVICE : STATUS_SUCCESS;
 }
@@ -315,8 +322,7 @@ static Status keep_text(void **module, const char *ptx) {
 static bool is_for_later_card(const char *ptx) {
     const char *target = strstr(ptx, ".target sm_");
     return target && getenv("FAKE_CUDA_MAJOR") &&
-           strtol(target + strlen(".target sm_"), NULL, 10) >
-               10 * setting("FAKE_CUDA_MAJOR", 8) + setting("FAKE_CUDA_MINOR", 0);
+           strtol(target + strlen(".target sm_"), NULL, 10) > capability(0);
 }
 
 /* The driver for CUDA M.N takes PTX up to (M - 4).N. */

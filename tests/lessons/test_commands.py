@@ -48,7 +48,7 @@ def test_info_says_what_to_install(monkeypatch, capsys):
     def refuse(*_):
         raise cm.UnsupportedError("none here")
 
-    monkeypatch.setattr(_core, "describe_gpu", refuse)
+    monkeypatch.setattr(_core, "count_gpus", refuse)
     monkeypatch.setattr(_toolkit, "nvrtc", refuse)
     monkeypatch.setattr(_toolkit, "nvcc", lambda: None)
     monkeypatch.setenv("PATH", "")

@@ -10,6 +10,10 @@ enum { LIMIT_SYNC_DEPTH = LIMIT_HEAP + 1, LIMIT_PENDING_LAUNCHES, LIMIT_FETCH, L
 enum { FEWEST_PENDING = 32, LONGEST_FETCH = 128 };
 enum { CACHE_PARTS = 16, PARTS_THAT_PERSIST = 3, LAST_CACHE_PREFERENCE = 3 };
 
+/* Each CUDA adds a few attributes, nearly all for features. So one that is not known here is taken
+ * for a feature that the device lacks, if its number is below this. */
+enum { ATTRIBUTE_COUNT = 256 };
+
 /* The CPU device's, where they are not 0. It has no clocks and no bus, but programs divide by
  * those, so they are an H100's like its sizes. */
 static const int cpu_attributes[ATTRIBUTE_COUNT] = {
@@ -47,6 +51,7 @@ static const int cpu_attributes[ATTRIBUTE_COUNT] = {
     [ATTRIBUTE_MEMORY_POOLS] = 1,
     [ATTRIBUTE_MOST_PERSISTING] = 20 << 20,
     [ATTRIBUTE_WIDEST_WINDOW] = 128 << 20,
+    [ATTRIBUTE_LOCALITY_DOMAINS] = 1,
 };
 
 bool app_check_ordinal(App *app, int ordinal) {
@@ -58,6 +63,7 @@ bool app_check_ordinal(App *app, int ordinal) {
 
 static int cpu_attribute(const DeviceInfo *info, int attribute) {
     switch (attribute) {
+    case ATTRIBUTE_DOMAIN_MULTIPROCESSORS:
     case ATTRIBUTE_MULTIPROCESSORS: return (int)info->multiprocessors;
     case ATTRIBUTE_L2_BYTES: return (int)info->cache_bytes;
     case ATTRIBUTE_THREADS_PER_MULTIPROCESSOR: return (int)info->threads_per_multiprocessor;

@@ -5,12 +5,13 @@
 #include "core/launch.h"
 #include "cudart/runtime/cooperative.h"
 #include "cudart/runtime/kernel.h"
+#include "cudart/runtime/memory.h"
 #include "cudart/runtime/nested.h"
 #include "cudart/runtime/report.h"
 #include "cudart/runtime/submit.h"
 
 /* cudaMalloc takes only bytes, so messages learn a buffer's element from the first kernel. */
-static void inspect_pointer(App *app, const CType *type, const void *argument) {
+static bool inspect_pointer(App *app, const CType *type, const void *argument) {
     const void *pointer;
     memcpy((void *)&pointer, argument, sizeof pointer);
     Allocation *allocation = ledger_find(&app->device->ledger, (uintptr_t)pointer);
@@ -23,6 +24,7 @@ static void inspect_pointer(App *app, const CType *type, const void *argument) {
                     "%s was given the host's placeholder for %s. Use the variable by name in the "
                     "kernel, or pass the address from cudaGetSymbolAddress.",
                     app->kernel, variable);
+    return app_check_reachable(app, allocation);
 }
 
 /* The core would refuse it too, but with its advice as part of the message. */
@@ -93,8 +95,9 @@ static bool prepare(App *app, const LaunchWork *work, Launch *launch) {
         .spellings = lines_spellings(&app->lines, &app->callers),
         .footprint = &app->footprint};
     VEC_EACH(parameter, &kernel->entry->parameters)
-        if (parameter->type.value.kind == CTYPE_POINTER)
-            inspect_pointer(app, &parameter->type, work->arguments + parameter->ptx->offset);
+        if (parameter->type.value.kind == CTYPE_POINTER &&
+            !inspect_pointer(app, &parameter->type, work->arguments + parameter->ptx->offset))
+            return false;
     app_fit_launch(app, launch);
     return check_shape(app, launch) &&
            (!request->is_cooperative || cooperative_check(app, request->kernel, launch));

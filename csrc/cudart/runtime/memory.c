@@ -9,6 +9,7 @@
 #include "core/memory.h"
 #include "cudart/runtime/host_access.h"
 #include "cudart/runtime/pool.h"
+#include "cudart/runtime/refusal.h"
 #include "cudart/runtime/report.h"
 
 enum { PITCH_STEP = 512, MALLOC_HEADER_BYTES = 16 };
@@ -176,6 +177,14 @@ bool app_unregister(App *app, void *pointer) {
     return app_wait(app) && memory_free(app->device, allocation, app->site, &app->error);
 }
 
+bool app_check_reachable(App *app, const Allocation *allocation) {
+    if (!allocation || !allocation->registered || !app->device->backend->hides_mapped) return true;
+    return app_refuse(app,
+                      "kernels on this GPU reach memory from cudaHostRegister only at a second "
+                      "address, as under WSL2, and pycumem cannot follow that. Allocate it with "
+                      "cudaHostAlloc, or use --device cpu.");
+}
+
 bool app_mapped_pointer(App *app, void *host, void **mapped) {
     if (!app_require(app, mapped)) return false;
     MemoryType type = app_memory_type(app, host);
@@ -184,7 +193,7 @@ bool app_mapped_pointer(App *app, void *host, void **mapped) {
         return app_hint(app, "Allocate it with cudaHostAlloc, or call cudaHostRegister first.");
     }
     *mapped = host;
-    return true;
+    return app_check_reachable(app, ledger_find(&app->device->ledger, (uintptr_t)host));
 }
 
 /* The buffers that one line allocated under one name. */

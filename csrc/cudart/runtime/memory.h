@@ -17,6 +17,8 @@ bool app_release(App *app, void *pointer, bool pinned);
 /* Makes the program's own memory reachable from kernels, and undoes that. */
 bool app_register(App *app, void *pointer, size_t size);
 bool app_unregister(App *app, void *pointer);
+/* Ends the run if kernels cannot use the host's pointer to this memory, which may be NULL. */
+bool app_check_reachable(App *app, const Allocation *allocation);
 bool app_mapped_pointer(App *app, void *host, void **mapped);
 
 MemoryType app_memory_type(const App *app, const void *pointer);

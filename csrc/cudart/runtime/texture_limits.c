@@ -13,7 +13,7 @@ enum {
 
 enum { CPU_MAX_LINEAR_WIDTH = 1 << 30 };
 
-static const int cpu_limits[ATTRIBUTE_COUNT] = {
+static const int cpu_limits[] = {
     [ALIGNMENT] = 512,
     [PITCH_ALIGNMENT] = 32,
     [21] = 131072, /* 1D */
@@ -61,7 +61,7 @@ static const int cpu_limits[ATTRIBUTE_COUNT] = {
 
 size_t app_texture_limit(const App *app, int attribute) {
     const DeviceInfo *info = &app->device->info;
-    int value = (unsigned)attribute < ATTRIBUTE_COUNT ? cpu_limits[attribute] : 0;
+    int value = (unsigned)attribute < COUNT_OF(cpu_limits) ? cpu_limits[attribute] : 0;
     Error ignored;
     if (value && info->is_gpu) gpu_attribute(info->ordinal, attribute, &value, &ignored);
     return (size_t)value;
