@@ -153,10 +153,11 @@ uint64_t observed_input(const WarpEvent *event, unsigned lane) {
     return warp_get(event->running, event->op->slots[event->op->outputs], lane);
 }
 
+/* A tap stays in the decoded kernel, whose later replays may have an observer that wants none. */
 static const Op *run_tapped(Warp *warp, const Op *op, Lanes lanes) {
     Observer *observer = observer_of(warp->grid);
     WarpEvent event = observed_event(warp, op, lanes);
-    observer->ops->tapped(observer, &event);
+    if (observer->taps) observer->ops->tapped(observer, &event);
     return (frame_note(warp->frame, op)->run ? run_slow : run_slow_rows)(warp, op, lanes);
 }
 

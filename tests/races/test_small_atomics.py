@@ -48,3 +48,11 @@ def test_only_a_write_to_its_own_element_races(device, module, name, dtype):
             assert kinds == ({"data-race"} if own == other else set()), (operation, own, other)
             device.findings.clear()
     assert device.gaps == []
+
+
+def test_a_kernel_that_was_examined_can_be_profiled_and_recorded(device, module):
+    launch, array = module.by_hand[1, 64], device.zeros(64, "u1")
+    launch(array, 0, 0, 1)
+    launch.profile(array, 0, 0, 1)
+    launch.record(array, 0, 0, 1)
+    assert device.findings == []
