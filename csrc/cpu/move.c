@@ -223,24 +223,32 @@ static void decode_cvta(Decoder *decoder) {
     move_copy(decoder, to, address);
 }
 
-/* As the manual has it, the global window holds the constants and the kernel's parameters. */
 DEFINE_ROW_FUNCTION(in_window, static const uint64_t bits[] = LANE_BITS; uint64_t found = 0;
                     uint64_t start = *(const uint64_t *)row_b, size = *(const uint64_t *)row_c;
                     EACH_LANE(lane) found |=
                     bits[lane] & -(uint64_t)(LANE_OF(const uint64_t, row_a) - start < size);
                     *(Lanes *)result = (Lanes)found;)
 
-static Slot emit_in_window(Decoder *decoder, Slot address, PtxSpace space) {
+static Slot emit_in_range(Decoder *decoder, Slot address, Address start, uint64_t size) {
     static Variants test = VARIANTS(in_window);
-    bool constant = space == PTX_CONST;
-    Address start = constant ? CPU_GLOBAL_WINDOW + ZONE_CONSTANTS * MEMORY_ZONE_BYTES
-                             : variable_window(decoder, space);
     Slot inside = operand_temporary(decoder, ROW_PREDICATE);
     EMIT_ROWS(decoder, test, inside, address, operand_literal(decoder, ROW_64, start),
-              operand_literal(decoder, ROW_64, constant ? MEMORY_ZONE_BYTES : CPU_WINDOW_BYTES));
+              operand_literal(decoder, ROW_64, size));
     return inside;
 }
 
+/* A replay has constants of its own, and may also be handed the address of the CPU device's. */
+static Slot emit_in_window(Decoder *decoder, Slot address, PtxSpace space) {
+    if (space != PTX_CONST)
+        return emit_in_range(decoder, address, variable_window(decoder, space), CPU_WINDOW_BYTES);
+    Address zone = ZONE_CONSTANTS * MEMORY_ZONE_BYTES;
+    Slot inside = emit_in_range(decoder, address, CPU_GLOBAL_WINDOW + zone, MEMORY_ZONE_BYTES);
+    if (!module_is_replayed(decoder->module)) return inside;
+    Slot in_own = emit_in_range(decoder, address, CPU_REPLAY_WINDOW + zone, MEMORY_ZONE_BYTES);
+    return form_apply(decoder, "or", PTX_PRED, inside, in_own);
+}
+
+/* As the manual has it, the global window holds the constants and the kernel's parameters. */
 static void decode_isspacep(Decoder *decoder) {
     PtxSpace space = decoder->base.space;
     Slot address = operand_read(decoder, operand_at(decoder, 1), PTX_U64);

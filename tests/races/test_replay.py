@@ -289,3 +289,15 @@ def test_bad_options_are_refused(options, error, words):
 def test_a_gpu_takes_no_schedule(gpu_name):
     with pytest.raises(cm.UsageError, match="takes no schedule"):
         cm.Device(gpu_name, schedule=1)
+
+
+def test_a_replay_knows_the_address_of_a_constant(device):
+    module = device.compile("""
+        __constant__ int fixed;
+        __global__ void ask(int *out, int which) {
+            const int *p = which ? &fixed : out;
+            asm volatile("" : "+l"(p));
+            out[__isConstant(p) ? threadIdx.x : 0] = threadIdx.x;
+        }""")
+    module.ask[1, 64](device.zeros(64, "int32"), 1)
+    assert device.findings == []
