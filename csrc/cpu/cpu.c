@@ -2,7 +2,6 @@
 #include "cpu/cpu.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "cpu/machine.h"
 #include "cpu/module.h"

@@ -32,7 +32,7 @@ void decode_unsupported(Decoder *decoder, const char *format, ...) {
 }
 
 void *decode_allocate(Decoder *decoder, size_t count, size_t size) {
-    void *memory = arena_alloc(&decoder->arena, count ? count : 1, size);
+    void *memory = arena_alloc(&decoder->arena, count, size);
     decode_check_memory(decoder, memory);
     return memory;
 }

@@ -1,8 +1,6 @@
 /* What each kind of op does to labels, and the observer's view of those that reach memory. */
 #include "cpu/labels.h"
 
-#include "cpu/observed.h"
-
 static void clear_outputs(Warp *warp, const Op *op, Lanes lanes) {
     for (unsigned output = 0; output < op->outputs; output++)
         labels_clear(labels_of_slot(warp, op->slots[output]), lanes);

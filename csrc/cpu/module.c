@@ -176,7 +176,7 @@ void module_drop(Memory *memory, CpuModule *module) {
         memory_unmap(memory, module->managed.host, module->managed.size);
         munmap(module->managed.host, module->managed.size);
     }
-    if (module->parsed) ptx_free(module->parsed);
+    ptx_free(module->parsed);
     arena_free(&module->arena);
     free(module);
 }

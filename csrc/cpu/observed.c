@@ -198,7 +198,8 @@ static unsigned find_scouts(Dim3 grid, uint64_t scouts[SCOUTS]) {
     return count;
 }
 
-uint64_t observed_block_number(Leaders leaders, uint64_t serial) {
+/* Which block starts after `serial` others. */
+static uint64_t number_after(Leaders leaders, uint64_t serial) {
     if (serial < leaders.count) return leaders.items[serial];
     uint64_t number = serial - leaders.count;
     VEC_EACH(leader, &leaders) number += *leader <= number;
@@ -207,7 +208,7 @@ uint64_t observed_block_number(Leaders leaders, uint64_t serial) {
 
 static uint64_t number_after_scouts(Dim3 grid, uint64_t serial) {
     uint64_t scouts[SCOUTS];
-    return observed_block_number((Leaders){scouts, find_scouts(grid, scouts)}, serial);
+    return number_after((Leaders){scouts, find_scouts(grid, scouts)}, serial);
 }
 
 Dim3 observed_block_index(Dim3 grid, uint64_t serial) {
@@ -218,8 +219,8 @@ void observed_block_began(Grid *grid, Block *block) {
     Observer *observer = observer_of(grid);
     const Leaders *leaders = grid->observation->request->leaders;
     uint64_t serial = grid->blocks_started;
-    block->observed.number = leaders ? observed_block_number(*leaders, serial)
-                                     : number_after_scouts(grid->values->grid, serial);
+    block->observed.number =
+        leaders ? number_after(*leaders, serial) : number_after_scouts(grid->values->grid, serial);
     grid->next_block = dim3_coordinates(block->observed.number, grid->values->grid);
     observer->ops->block_began(observer, &block->observed);
     if (observer->wants_stop) observed_stop(grid, REPLAY_STOPPED);

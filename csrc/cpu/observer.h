@@ -156,11 +156,9 @@ struct Observer {
 /* The numbers of the blocks that start first, ascending. The rest follow in order. */
 typedef PTX_LIST(const uint64_t) Leaders;
 
-/* Which block starts after `serial` others. */
-uint64_t observed_block_number(Leaders leaders, uint64_t serial);
-
-/* The same, unless a replay names its leaders. It may be cut short, so those that say most about
- * the rest come early: the first, its neighbour in each dimension, and the last two. */
+/* Which block starts after `serial` others, in a replay that names no leaders. It may be cut short,
+ * so those that say most about the rest come early: the first, its neighbour in each dimension, and
+ * the last two. */
 Dim3 observed_block_index(Dim3 grid, uint64_t serial);
 
 /* The `size` bytes that a lane is about to store, or that it expects in a compare-and-swap. */

@@ -4,14 +4,14 @@
 #include "ptx/effects.h"
 #include "ptx/tiles.h"
 
-bool sites_open(Sites *sites, const CheckUse *uses, size_t instruction_count) {
+void sites_open(Sites *sites, const CheckUse *uses, size_t instruction_count) {
     for (; uses; uses = uses->next) {
         uint64_t *slot = number_map_at(&sites->uses[uses->kind], (uintptr_t)uses->statement);
-        if (!watcher_has_memory(sites->watcher, slot)) return false;
+        if (!watcher_has_memory(sites->watcher, slot)) return;
         *slot = (uintptr_t)uses;
     }
     sites->by_instruction = arena_alloc(&sites->arena, instruction_count + 1, sizeof(AccessSite *));
-    return watcher_has_memory(sites->watcher, sites->by_instruction);
+    watcher_has_memory(sites->watcher, sites->by_instruction);
 }
 
 void sites_free(Sites *sites) {

@@ -61,8 +61,8 @@ typedef struct {
     AccessSite **by_instruction;
 } Sites;
 
-/* False, with the watcher stopped, when the host is out of memory. */
-bool sites_open(Sites *sites, const CheckUse *uses, size_t instruction_count);
+/* It stops the watcher when the host is out of memory. */
+void sites_open(Sites *sites, const CheckUse *uses, size_t instruction_count);
 void sites_free(Sites *sites);
 
 /* NULL if there is none. */

@@ -33,7 +33,7 @@ typedef enum {
     PTX_INDEXES = 1 << 1,   /* cheap arithmetic, of which compilers make addresses */
     PTX_DIVIDES = 1 << 2,   /* in its exact forms, ptxas makes it a routine with a branch */
     PTX_MASKED = 1 << 3,    /* with .sync, its last operand names the lanes that it waits for */
-    PTX_QUOTES = 1 << 7,    /* an address in brackets is only a number to it */
+    PTX_QUOTES = 1 << 4,    /* an address in brackets is only a number to it */
 } PtxTrait;
 
 /* X(enumerator, spelling, effect, traits) */

@@ -25,7 +25,7 @@ static void tuning(Parser *parser, PtxFunction *function) {
         } else if (lexer_accept(parser, ".reqntid")) {
             extents(parser, function->required_threads);
         } else if (lexer_accept(parser, ".maxnreg")) {
-            function->max_registers = lexer_count(parser, "a number of registers");
+            lexer_count(parser, "a number of registers");
         } else if (lexer_accept(parser, ".pragma")) {
             do lexer_expect_kind(parser, TOKEN_STRING, "a string");
             while (lexer_accept(parser, ","));

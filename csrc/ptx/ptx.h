@@ -206,7 +206,7 @@ struct PtxFunction {
     PtxSpan header, parameter_list;
     PtxVariables results, parameters;
     size_t parameter_bytes;
-    uint32_t max_threads[3], required_threads[3], max_registers; /* 0 when not stated */
+    uint32_t max_threads[3], required_threads[3]; /* 0 when not stated */
 
     PTX_LIST(PtxStatement) body; /* without its outermost braces */
     PtxVariables variables;      /* all it declares outside .reg, results and parameters first */
