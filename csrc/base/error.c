@@ -9,11 +9,15 @@ static void write_at(Error *error, size_t offset, const char *format, va_list ar
     vsnprintf(error->message + offset, sizeof error->message - offset, format, arguments);
 }
 
-bool error_set(Error *error, ErrorKind kind, const char *format, ...) {
+static void classify(Error *error, ErrorKind kind, Status status) {
     error->kind = kind;
-    error->status = STATUS_SUCCESS;
-    error->sticky = false;
+    error->status = status;
+    error->sticky = status_is_sticky(status);
     error->line = 0;
+}
+
+bool error_set(Error *error, ErrorKind kind, const char *format, ...) {
+    classify(error, kind, STATUS_SUCCESS);
     va_list arguments;
     va_start(arguments, format);
     write_at(error, 0, format, arguments);
@@ -22,9 +26,7 @@ bool error_set(Error *error, ErrorKind kind, const char *format, ...) {
 }
 
 bool error_cuda(Error *error, Status status, const char *format, ...) {
-    error->kind = ERROR_CUDA;
-    error->status = status;
-    error->sticky = status_is_sticky(status);
+    classify(error, ERROR_CUDA, status);
     va_list arguments;
     va_start(arguments, format);
     write_at(error, 0, format, arguments);

@@ -28,8 +28,7 @@ static void location_directive(Parser *parser) {
     PtxLocation *location = place(parser);
     if (lexer_accept(parser, ",")) {
         lexer_expect(parser, "function_name");
-        while (!lexer_accept(parser, ","))
-            if (lexer_next(parser).kind == TOKEN_END) lexer_expect(parser, ",");
+        lexer_skip_past(parser, ",");
         lexer_expect(parser, "inlined_at");
         const PtxLocation *caller = place(parser);
         const PtxLocation *known = map_get(&parser->latest_locations, key_of(caller), PLACE_BYTES);
@@ -73,8 +72,7 @@ static void directive(Parser *parser, PtxStatement *statement) {
                !strcmp(statement->name, "calltargets")) {
         operands(parser, statement);
     } else {
-        while (!lexer_accept(parser, ";"))
-            if (lexer_next(parser).kind == TOKEN_END) lexer_expect(parser, ";");
+        lexer_skip_past(parser, ";");
     }
 }
 

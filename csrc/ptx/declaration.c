@@ -1,6 +1,7 @@
 /* Declarations of variables, registers and parameters, with their initialisers. */
 #include <stdio.h>
 
+#include "base/numbers.h"
 #include "ptx/parser.h"
 
 enum { MAX_DIMENSIONS = 8 };
@@ -208,8 +209,7 @@ static size_t initializer(Parser *parser, PtxType type, const Shape *shape, int 
 static void initial_value(Parser *parser, PtxVariable *variable, const Shape *shape) {
     PtxSpan start = parser->token.span;
     if (ptx_type_is_opaque(variable->type)) { /* { name = value, ... } describes a texture */
-        while (!lexer_accept(parser, "}"))
-            if (lexer_next(parser).kind == TOKEN_END) lexer_expect(parser, "}");
+        lexer_skip_past(parser, "}");
         return;
     }
     size_t end = initializer(parser, variable->type, shape, 0, 0);
@@ -320,7 +320,7 @@ PtxVariables declaration_parameters(Parser *parser) {
         parameter->span = lexer_span_from(parser, common.span);
         if (parameter->range && common.space != PTX_REG)
             parser_fail(parser, parameter->span, "a parameter cannot take <N>");
-        parameter->offset = (offset + common.alignment - 1) & ~(size_t)(common.alignment - 1);
+        parameter->offset = round_up(offset, common.alignment);
         offset = parameter->offset + parameter->size;
         PARSER_PUSH(parser, declared, parameter);
     }

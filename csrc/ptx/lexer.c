@@ -178,6 +178,11 @@ void lexer_expect(Parser *parser, const char *spelling) {
         parser_fail(parser, parser->token.span, "expected '%s'%s", spelling, end_note(parser));
 }
 
+void lexer_skip_past(Parser *parser, const char *spelling) {
+    while (!lexer_accept(parser, spelling))
+        if (lexer_next(parser).kind == TOKEN_END) lexer_expect(parser, spelling);
+}
+
 Token lexer_expect_kind(Parser *parser, TokenKind kind, const char *what) {
     if (parser->token.kind != kind)
         parser_fail(parser, parser->token.span, "expected %s%s", what, end_note(parser));

@@ -174,10 +174,10 @@ static const char *directive(Parser *parser) {
         file_directive(parser);
     } else if (!strcmp(name, "alias")) {
         alias_directive(parser);
-    } else if (!strcmp(name, "section") || !strcmp(name, "pragma")) {
-        const char *closer = *name == 's' ? "}" : ";";
-        while (!lexer_accept(parser, closer))
-            if (lexer_next(parser).kind == TOKEN_END) lexer_expect(parser, closer);
+    } else if (!strcmp(name, "section")) {
+        lexer_skip_past(parser, "}");
+    } else if (!strcmp(name, "pragma")) {
+        lexer_skip_past(parser, ";");
     } else {
         parser_fail(parser, token.span, "unknown directive '.%.60s'", name);
     }

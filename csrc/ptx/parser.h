@@ -87,6 +87,7 @@ TokenKind lexer_peek(Parser *parser); /* at the token after the current one */
 bool lexer_at(const Parser *parser, const char *spelling);
 bool lexer_accept(Parser *parser, const char *spelling);
 void lexer_expect(Parser *parser, const char *spelling);
+void lexer_skip_past(Parser *parser, const char *spelling);
 Token lexer_expect_kind(Parser *parser, TokenKind kind, const char *what);
 uint32_t lexer_count(Parser *parser, const char *what);
 PtxSpan lexer_span_from(const Parser *parser, PtxSpan first); /* up to the last token consumed */
