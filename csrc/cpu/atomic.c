@@ -175,7 +175,7 @@ static bool is_reduction(Decoder *decoder) {
 
 static void decode_atomic(Decoder *decoder) {
     PtxType type = decoder->base.type;
-    unsigned outputs = !strcmp(decoder->form->name, "atom"), count = outputs;
+    unsigned outputs = decoder->statement->opcode == PTX_OP_ATOM, count = outputs;
     Slot values[3] = {0};
     decoder->base.mode = (uint8_t)form_choice(decoder, UPDATES);
     Place place = load_place(decoder, operand_at(decoder, outputs));

@@ -39,10 +39,7 @@ static void decode_bra(Decoder *decoder) {
 }
 
 static const Op *run_trap(Warp *warp, const Op *op, Lanes lanes) {
-    if (warp->grid->observation) {
-        observed_stray(warp, lanes);
-        return call_exit(warp, op, lanes);
-    }
+    if (warp->grid->observation) return observed_end_lanes(warp, op, lanes);
     return warp_fault(warp, op, first_lane(lanes), STATUS_LAUNCH_FAILED,
                       "the kernel ran into a trap");
 }

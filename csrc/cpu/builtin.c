@@ -17,11 +17,6 @@ static uint64_t *argument(const Caller *caller, unsigned index) {
     return &warp_values(caller->warp)->transfer[index][caller->lane];
 }
 
-static const Op *stop_without_memory(Warp *warp) {
-    warp->grid->stopped = !error_no_memory(warp->grid->error);
-    return NULL;
-}
-
 static bool read_string(void *context, Address address, size_t limit, Text *text) {
     const Caller *caller = context;
     for (char letter; limit; limit--) {
@@ -54,7 +49,7 @@ static int print(Caller *caller) {
     if (!*argument(caller, 0) || !has_room_to_print(grid)) return count;
     if (read_string(caller, *argument(caller, 0), MAX_FORMAT_BYTES, &format))
         count = format_printf(output, text_string(&format), &source);
-    if (!grid->stopped && (format.failed || output->failed)) stop_without_memory(caller->warp);
+    if (!grid->stopped && (format.failed || output->failed)) grid_lack_memory(grid);
     text_free(&format);
     return count;
 }
@@ -75,10 +70,7 @@ static const Op *run_printf(Warp *warp, const Op *op, Lanes lanes) {
 /* __assertfail(expression, file, line, function, character size), worded as the driver words it. */
 static const Op *run_assert(Warp *warp, const Op *op, Lanes lanes) {
     static const unsigned strings[] = {1, 3, 0};
-    if (warp->grid->observation) {
-        observed_stray(warp, lanes);
-        return call_exit(warp, op, lanes);
-    }
+    if (warp->grid->observation) return observed_end_lanes(warp, op, lanes);
     Caller caller = {warp, op, first_lane(lanes)};
     const WarpValues *values = warp_values(warp);
     Text texts[COUNT_OF(strings)] = {0};
@@ -101,8 +93,10 @@ static const Op *run_malloc(Warp *warp, const Op *op, Lanes lanes) {
     EACH_BIT(lane, lanes) {
         uint64_t *size_then_block = argument(&(Caller){warp, op, lane}, 0);
         uint64_t size = *size_then_block;
-        if (!heap_allocate(&warp->grid->machine->heap, size, size_then_block))
-            return stop_without_memory(warp);
+        if (!heap_allocate(&warp->grid->machine->heap, size, size_then_block)) {
+            grid_lack_memory(warp->grid);
+            return NULL;
+        }
         if (!warp->grid->observation || !*size_then_block) continue;
         Observer *observer = observer_of(warp->grid);
         observer->ops->allocated(observer, *size_then_block, size);

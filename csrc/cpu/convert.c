@@ -185,8 +185,6 @@ static void decode_pack(Decoder *decoder) {
 }
 
 #define REAL (T(F16) | T_FLOAT)
-#define ROUNDINGS "rn rz rm rp"
-#define WHOLE_ROUNDINGS "rni rzi rmi rpi"
 #define CVT(to, from, one_of, optional, ...)                                                       \
     { "cvt", to, "..", one_of, optional, from, .decode = decode_convert, __VA_ARGS__ }
 #define CVT_PAIR(to, one_of, optional, ...)                                                        \

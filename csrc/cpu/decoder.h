@@ -24,12 +24,17 @@ typedef struct Decoder Decoder;
 #define T_INTEGER (T_SIGNED | T_UNSIGNED)
 #define T_FLOAT (T(F32) | T(F64))
 #define T_HALF (T(F16) | T(F16X2))
+#define T_BFLOAT (T(BF16) | T(BF16X2))
 #define T_ANY UINT32_MAX /* or none */
 #define T_VALUE (T_16 | T_32 | T_64 | T_FLOAT)
 
 static inline bool type_in(PtxType type, uint32_t types) {
     return types >> type & 1;
 }
+
+/* Modifiers, in the order of Rounding. */
+#define ROUNDINGS "rn rz rm rp"
+#define WHOLE_ROUNDINGS "rni rzi rmi rpi"
 
 /* One way to spell an instruction. The first form that fits a statement is taken. */
 typedef struct { /* NOLINT(*.Padding): the fields are in the order that reads best in a table */

@@ -114,7 +114,6 @@ static uint64_t test_class(const Scalars *in) {
     return answers[in->op->mode];
 }
 
-#define ROUNDINGS "rn rz rm rp"
 #define ARITHMETIC(name, function, operands)                                                       \
     {name, T(F32), operands, NULL, ROUNDINGS " ftz sat", .rows = VARIANTS(function##_f32)}, {      \
         name, T(F64), operands, NULL, ROUNDINGS, .rows = VARIANTS(function##_f64)                  \

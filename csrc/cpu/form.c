@@ -37,7 +37,7 @@ static void read_modifiers(Decoder *decoder, const char **types[2]) {
     decoder->vector = 1;
     VEC_EACH(modifier, &decoder->statement->modifiers) {
         PtxType type = ptx_type_named(*modifier);
-        int rounding = type ? -1 : form_position("rn rz rm rp rni rzi rmi rpi", *modifier);
+        int rounding = type ? -1 : form_position(ROUNDINGS " " WHOLE_ROUNDINGS, *modifier);
         if (type && !base->type)
             base->type = type, types[0] = modifier;
         else if (type && !base->source_type)

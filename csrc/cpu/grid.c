@@ -5,6 +5,7 @@
 #include <fenv.h>
 
 #include "base/clock.h"
+#include "base/shape.h"
 #include "cpu/crew.h"
 #include "cpu/observed.h"
 
@@ -34,6 +35,11 @@ void *grid_allocate(Grid *grid, size_t size) {
     grid->allocations.items[grid->allocations.count++] = memory;
     grid->allocated_bytes += size;
     return memory + ROW_ALIGNMENT - (uintptr_t)memory % ROW_ALIGNMENT;
+}
+
+void grid_lack_memory(Grid *grid) {
+    error_no_memory(grid->error);
+    grid->stopped = true;
 }
 
 bool grid_is_due(const Grid *grid) {
@@ -282,7 +288,7 @@ static void measure(Grid *grid, const LaunchShape *shape) {
     grid->block_threads = shape->block.x * shape->block.y * shape->block.z;
     grid->block_warps = (grid->block_threads + WARP_SIZE - 1) / WARP_SIZE;
     grid->blocks_per_multiprocessor = blocks_per_multiprocessor(grid);
-    grid->block_count = (uint64_t)shape->grid.x * shape->grid.y * shape->grid.z;
+    grid->block_count = dim3_volume(shape->grid);
     grid->batch_end = grid->block_count;
     grid->is_cooperative = shape->is_cooperative;
 }

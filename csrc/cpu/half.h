@@ -6,8 +6,6 @@
 
 #include "cpu/real.h"
 
-#define T_BFLOAT (1u << PTX_BF16 | 1u << PTX_BF16X2)
-
 enum { HALF_NAN = 0x7fff }; /* the one that a GPU gives, in both formats */
 
 /* `a` if the condition holds, else `b`. A compiler keeps `?:` as a branch where a side might trap.

@@ -35,7 +35,7 @@ const Label *labels_in(const LabelRow *row, unsigned lane) {
 Label *labels_open(Warp *warp, LabelPlace place, unsigned lane) {
     uint64_t *kept = number_map_at(place.map, place.key);
     if (!kept) {
-        warp->grid->stopped = !error_no_memory(warp->grid->error);
+        grid_lack_memory(warp->grid);
         return NULL;
     }
     if (!*kept) *kept = (uintptr_t)grid_allocate(warp->grid, sizeof(LabelRow));

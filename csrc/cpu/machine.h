@@ -141,6 +141,8 @@ bool grid_run(Machine *machine, const DecodedKernel *program, const BackendLaunc
               Observation *observation, Error *error);
 /* Cleared memory that lasts as long as the launch. NULL stops the launch. */
 void *grid_allocate(Grid *grid, size_t size);
+/* Stops the launch because the host is out of memory. */
+void grid_lack_memory(Grid *grid);
 /* Stops the launch if its time is up or the caller asks for that. */
 void grid_watch_clock(Grid *grid);
 /* For crew.c. Whether grid_watch_clock has anything to do; the steps of grid_run; and the line of a

@@ -25,6 +25,15 @@ static inline bool mirror_lacks(const Region *region, Address address) {
     return !region->fetched[(address - region->start) / MIRROR_PAGE_BYTES];
 }
 
+/* What its copies have cost since the last call, in about the time of a simple op. A copy from a
+ * GPU is a call to its driver. */
+static inline uint64_t mirror_take_work(Mirror *mirror) {
+    enum { WORK_OF_COPY = 2000 };
+    uint64_t work = mirror->copies * WORK_OF_COPY;
+    mirror->copies = 0;
+    return work;
+}
+
 void mirror_clear(Mirror *mirror);
 
 #endif

@@ -22,6 +22,11 @@ void observed_stray(Warp *warp, Lanes lanes) {
     if (!observation->work_at_first_fault) observation->work_at_first_fault = observation->work;
 }
 
+const Op *observed_end_lanes(Warp *warp, const Op *op, Lanes lanes) {
+    observed_stray(warp, lanes);
+    return call_exit(warp, op, lanes);
+}
+
 /* It comes out of the warp's fuel too, so that no warp has the whole budget to itself. */
 bool observed_charge(Warp *warp, uint64_t work) {
     Grid *grid = warp->grid;

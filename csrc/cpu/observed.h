@@ -6,6 +6,8 @@
 #include "cpu/mirror.h"
 
 enum { RECENT_REGIONS = 32 };
+/* An AccessEvent's offsets have 32 bits, so a larger buffer is told of in parts. */
+#define MAX_WINDOW_BYTES ((uint64_t)1 << 31)
 
 struct Observation {
     const ReplayRequest *request;
@@ -41,6 +43,8 @@ bool observed_charge(Warp *warp, uint64_t work);
 const Op *observed_next(Warp *warp, const Op *next);
 /* Notes lanes whose fault is passed over, as the checker will pass over it. */
 void observed_stray(Warp *warp, Lanes lanes);
+/* For a trap or a failed assertion: the lanes stray, and exit. */
+const Op *observed_end_lanes(Warp *warp, const Op *op, Lanes lanes);
 void observed_launch_began(Grid *grid);
 /* Chooses which of the grid's blocks this is. */
 void observed_block_began(Grid *grid, Block *block);

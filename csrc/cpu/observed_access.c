@@ -3,12 +3,8 @@
 #include "cpu/observed.h"
 #include "cpu/vector.h"
 
-/* In about the time of a simple op. A copy from a GPU is a call to its driver. */
-enum { WORK_OF_BUFFER = 6, WORK_OF_COPY = 2000, WORK_OF_SKIP = 64 };
-enum { WATCHED_TESTS = 128 };
-
-/* Offsets have 32 bits, so a larger buffer is served in parts. */
-#define MAX_WINDOW_BYTES ((uint64_t)1 << 31)
+enum { WORK_OF_BUFFER = 6, WORK_OF_SKIP = 64 }; /* in about the time of a simple op */
+enum { WATCHED_TESTS = 128 };                   /* of an mbarrier, in vain: see is_stale_test */
 
 static bool fail(Grid *grid) {
     observed_stop(grid, REPLAY_FAILED);
@@ -160,8 +156,7 @@ static ALWAYS_INLINE const Op *run_access(Warp *warp, const Op *op, Lanes lanes)
         valid |= served;
         left &= (left - 1) & ~served;
     }
-    work += mirror->copies * WORK_OF_COPY;
-    mirror->copies = 0;
+    work += mirror_take_work(mirror);
     if (!observed_charge(warp, work)) return NULL;
     if (valid && is_carried_out(warp, op) && !frame_note(warp->frame, op)->run(warp, op, valid))
         return NULL;

@@ -2,8 +2,9 @@
 #include "cpu/sums.h"
 
 #include "cpu/vector.h"
+#include "ptx/effects.h"
 
-enum { SUMS = 4096, WORD_BYTES = 4, MAX_ACCESS_BYTES = 16 };
+enum { SUMS = 4096, WORD_BYTES = 4 };
 
 typedef struct {
     Address address : 56; /* 0 in an empty place */
@@ -58,7 +59,7 @@ void sums_flush_reached(const Warp *warp, const Op *op, Lanes lanes) {
     if (op->space != PTX_GLOBAL && op->space != PTX_GENERIC) return;
     const Sums *sums = warp->grid->sums;
     const Address *bases = warp_row(warp, op->slots[op->outputs]);
-    Address from = sums->lowest - MAX_ACCESS_BYTES, to = sums->highest + sizeof(uint64_t);
+    Address from = sums->lowest - PTX_MAX_ACCESS_BYTES, to = sums->highest + sizeof(uint64_t);
     uint64_t shift = op->offset - from, span = to - from, any_inside = 0;
     /* Most accesses are to other buffers, which this loop finds out with vector instructions. */
     EACH_LANE(lane) any_inside |= (bases[lane] + shift - span) & ~(bases[lane] + shift);

@@ -14,7 +14,7 @@ enum { ROW_AT, ROW_LAYER = 3, ROW_LEVEL, ROW_GRADIENTS, FETCH_ROWS = ROW_GRADIEN
 _Static_assert(FETCH_ROWS == +STAGE_FETCH_ROWS, "the stage has a row for each");
 
 /* In a replay, in about the time of a simple op. */
-enum { WORK_OF_LANE = 6, WORK_OF_TAP = 3, WORK_OF_COPY = 2000 };
+enum { WORK_OF_LANE = 6, WORK_OF_TAP = 3 };
 
 typedef struct {
     Fetch model;      /* all but the lane's own values */
@@ -98,7 +98,7 @@ const Region *texture_region(Warp *warp, const Op *op, unsigned lane, Address ad
 
 static void tell_read(Warp *warp, const Op *op, unsigned lane, const Region *region,
                       Address address, uint32_t size) {
-    uint64_t offset = address - region->start, skipped = offset & -((uint64_t)1 << 31);
+    uint64_t offset = address - region->start, skipped = offset & -MAX_WINDOW_BYTES;
     AccessEvent event = {observed_event(warp, op, 1u << lane),
                          PTX_GLOBAL,
                          .size = size,
@@ -179,8 +179,7 @@ static const Op *run_fetch(Warp *warp, const Op *op, Lanes lanes) {
             ((uint32_t *)rows[index])[lane] = results[index];
     }
     if (!observation) return op + 1;
-    work += observation->mirror.copies * WORK_OF_COPY;
-    observation->mirror.copies = 0;
+    work += mirror_take_work(&observation->mirror);
     return observed_charge(warp, work) ? observed_next(warp, op + 1) : NULL;
 }
 

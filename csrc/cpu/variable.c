@@ -105,14 +105,15 @@ static bool is_whole_access(const PtxStatement *statement, const PtxOperand *ope
         return false;
     size_t size = ptx_type_size(ptx_type_named(statement->modifiers.items[1]));
     size_t whole = operand->parts.items->variable->size;
-    return !strcmp(statement->name, "ld") ? size <= whole
-                                          : !strcmp(statement->name, "st") && size == whole;
+    return statement->opcode == PTX_OP_LD ? size <= whole
+                                          : statement->opcode == PTX_OP_ST && size == whole;
 }
 
+/* It also makes `stack_top`, if the function moves its stack pointer. */
 static void find_addressed_parameters(Decoder *decoder) {
     VEC_EACH(statement, &decoder->routine->function->body) {
-        if (!strcmp(statement->name, "alloca") || !strcmp(statement->name, "stacksave") ||
-            !strcmp(statement->name, "stackrestore"))
+        if (statement->opcode == PTX_OP_ALLOCA || statement->opcode == PTX_OP_STACKSAVE ||
+            statement->opcode == PTX_OP_STACKRESTORE)
             decoder->stack_top = operand_new_register(decoder, ROW_32);
         VEC_EACH(operand, &statement->operands)
             if (operand->kind != PTX_GROUP && !is_whole_access(statement, operand))

@@ -47,10 +47,6 @@ static void note_stuck(Misuses *misuses, Stuck stuck) {
     watcher_has_memory(misuses->watcher, VEC_PUSH(&misuses->stuck, stuck));
 }
 
-static bool is_aligned(const PtxStatement *statement) {
-    return statement->opcode == PTX_OP_BAR || ptx_has_modifier(statement, "aligned");
-}
-
 /* The compiler may make several instructions of one call, as when it unrolls a loop. */
 static bool is_same_call(const PtxLocation *a, const PtxLocation *b) {
     if (!a || !b || !a->line) return false;
@@ -60,8 +56,9 @@ static bool is_same_call(const PtxLocation *a, const PtxLocation *b) {
 }
 
 static bool are_different_syncthreads(Party a, Party b) {
-    return a.statement != b.statement && !a.operand && !b.operand && is_aligned(a.statement) &&
-           is_aligned(b.statement) && !is_same_call(a.statement->location, b.statement->location);
+    return a.statement != b.statement && !a.operand && !b.operand && ptx_is_aligned(a.statement) &&
+           ptx_is_aligned(b.statement) &&
+           !is_same_call(a.statement->location, b.statement->location);
 }
 
 void misuses_barrier(Misuses *misuses, Arrivals *arrivals, const BarrierEvent *event) {
