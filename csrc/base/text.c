@@ -69,7 +69,8 @@ const char *text_string(const Text *text) {
 }
 
 bool text_check(const Text *text, Error *error) {
-    return !text->failed || error_no_memory(error);
+    if (text->failed) return error_no_memory(error);
+    return true;
 }
 
 void text_truncate(Text *text, size_t length) {

@@ -170,8 +170,11 @@ static ALWAYS_INLINE bool is_regular(const void *row, RowKind kind, uint32_t ste
 
 static ALWAYS_INLINE void move_half(void *row, unsigned first, char *host, uint32_t step,
                                     Shape shape) {
-    uint64_t shared = 0;
-    if (!step) memcpy(&shared, host, shape.size), host = (char *)&shared;
+    uint64_t shared = 0; /* what all lanes read, if the step is 0 */
+    if (!step) {
+        memcpy(&shared, host, shape.size);
+        host = (char *)&shared;
+    }
     row = (char *)row + first * (shape.size == 8 ? 8 : 4);
     EACH_LANE_OF(lane, HALF_WARP)
         move_value(row, lane, host + lane * step, shape.size, shape.access);

@@ -15,7 +15,10 @@ static uint64_t add_halves(uint64_t a, uint64_t b) {
 
 /* In global memory, and only there, an f32 sum flushes denormals. */
 static uint64_t add_floats(uint64_t a, uint64_t b, bool flush) {
-    if (flush) a = real_flush(a, PTX_F32), b = real_flush(b, PTX_F32);
+    if (flush) {
+        a = real_flush(a, PTX_F32);
+        b = real_flush(b, PTX_F32);
+    }
     uint32_t sum = float_result(bits_float((uint32_t)a) + bits_float((uint32_t)b));
     return flush ? real_flush(sum, PTX_F32) : sum;
 }

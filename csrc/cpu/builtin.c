@@ -78,12 +78,13 @@ static const Op *run_assert(Warp *warp, const Op *op, Lanes lanes) {
         read_string(&caller, *argument(&caller, strings[index]), MAX_ASSERT_TEXT_BYTES,
                     &texts[index]);
     if (!warp->grid->stopped)
-        warp->grid->stopped = !error_cuda(
-            warp->grid->error, STATUS_ASSERT,
-            "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.",
-            text_string(&texts[0]), (unsigned)*argument(&caller, 2), text_string(&texts[1]),
-            values->block[0], values->block[1], values->block[2], values->thread[0][caller.lane],
-            values->thread[1][caller.lane], values->thread[2][caller.lane], text_string(&texts[2]));
+        error_cuda(warp->grid->error, STATUS_ASSERT,
+                   "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.",
+                   text_string(&texts[0]), (unsigned)*argument(&caller, 2), text_string(&texts[1]),
+                   values->block[0], values->block[1], values->block[2],
+                   values->thread[0][caller.lane], values->thread[1][caller.lane],
+                   values->thread[2][caller.lane], text_string(&texts[2]));
+    warp->grid->stopped = true;
     for (size_t index = 0; index < COUNT_OF(texts); index++) text_free(&texts[index]);
     return NULL;
 }

@@ -14,10 +14,12 @@ enum { STACK_MARGIN = 256, SMALLEST_FRAME_BYTES = 16 };
 /* Makes each lane's stack reach `end`. */
 static bool reserve_stack(Warp *warp, const Op *op, Lanes lanes, uint64_t end) {
     if (end + STACK_MARGIN <= warp->local_bytes) return true;
-    if (end > CPU_MAX_LOCAL_BYTES + STACK_MARGIN)
-        return warp_fault(warp, op, first_lane(lanes), STATUS_ILLEGAL_ADDRESS,
-                          "stack overflow: a thread's local memory is limited to %d bytes",
-                          CPU_MAX_LOCAL_BYTES);
+    if (end > CPU_MAX_LOCAL_BYTES + STACK_MARGIN) {
+        warp_fault(warp, op, first_lane(lanes), STATUS_ILLEGAL_ADDRESS,
+                   "stack overflow: a thread's local memory is limited to %d bytes",
+                   CPU_MAX_LOCAL_BYTES);
+        return false;
+    }
     size_t old = warp->local_bytes, size = round_up(end + STACK_MARGIN, ROW_ALIGNMENT);
     if (size < 2 * old) size = 2 * old;
     char *local = grid_allocate(warp->grid, size * WARP_SIZE);
@@ -32,9 +34,10 @@ static bool reserve_stack(Warp *warp, const Op *op, Lanes lanes, uint64_t end) {
 static bool check_depth(Warp *warp, const Op *call, Lanes lanes, uint32_t depth) {
     size_t limit = warp->grid->machine->stack_bytes / SMALLEST_FRAME_BYTES;
     if (limit < CPU_MAX_CALL_DEPTH) limit = CPU_MAX_CALL_DEPTH;
-    return depth <= limit ||
-           warp_fault(warp, call, first_lane(lanes), STATUS_ILLEGAL_ADDRESS,
-                      "stack overflow: calls are limited to a depth of %zu", limit);
+    if (depth <= limit) return true;
+    warp_fault(warp, call, first_lane(lanes), STATUS_ILLEGAL_ADDRESS,
+               "stack overflow: calls are limited to a depth of %zu", limit);
+    return false;
 }
 
 Frame *call_enter(Warp *warp, const Op *call, const Routine *routine, Lanes lanes,
@@ -54,10 +57,14 @@ Frame *call_enter(Warp *warp, const Op *call, const Routine *routine, Lanes lane
     return frame;
 }
 
-/* Returns the caller's frame. */
+/* The last lane to leave makes the frame a spare. Returns the caller's. */
 static Frame *leave(Warp *warp, Frame *frame, Lanes lanes) {
     Frame *caller = frame->caller, **spare = &warp->grid->spare_frames[frame->routine->index];
-    if (!(frame->lanes &= ~lanes)) frame->caller = *spare, *spare = frame;
+    frame->lanes &= ~lanes;
+    if (!frame->lanes) {
+        frame->caller = *spare;
+        *spare = frame;
+    }
     return caller;
 }
 
@@ -111,8 +118,10 @@ static const Op *run_indirect_call(Warp *warp, const Op *op, Lanes lanes) {
     warp_park(warp, (Strand){op, warp->frame, others, .state = STRAND_READY});
     warp->active &= ~others;
     lanes &= ~others;
-    if (routine->builtin && routine->builtin(warp, op, lanes)) warp_divert(warp, op, 0);
-    if (routine->builtin) return NULL;
+    if (routine->builtin) {
+        if (routine->builtin(warp, op, lanes)) warp_divert(warp, op, 0);
+        return NULL;
+    }
     warp_divert(warp, op, lanes);
     start_call(warp, op, routine, lanes);
     return NULL;

@@ -73,8 +73,9 @@ static uint64_t least(uint64_t a, uint64_t b) {
 
 static Worker *lowest_worker(Crew *crew) {
     Worker *lowest = crew->leader;
-    EACH_WORKER(worker, crew)
-    if (worker->first < lowest->first) lowest = worker;
+    EACH_WORKER(worker, crew) {
+        if (worker->first < lowest->first) lowest = worker;
+    }
     return lowest;
 }
 
@@ -329,8 +330,9 @@ static void await_helpers(Crew *crew) {
     pthread_mutex_lock(&crew->lock);
     while (crew->working) doze(crew->leader);
     pthread_mutex_unlock(&crew->lock);
-    EACH_WORKER(worker, crew)
-    if (worker->has_thread) pthread_join(worker->thread, NULL);
+    EACH_WORKER(worker, crew) {
+        if (worker->has_thread) pthread_join(worker->thread, NULL);
+    }
 }
 
 /* The lowest block that failed gives its error. If the launch was cut short, the lowest that was

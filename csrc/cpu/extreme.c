@@ -44,7 +44,10 @@ static uint64_t each_extreme(const Scalars *in) {
     uint64_t packed = 0;
     for (unsigned shift = 0; shift < type_bits(op->type); shift += type_bits(type)) {
         uint64_t a = in->a >> shift, b = in->b >> shift;
-        if (op->flush) a = real_flush(a, type), b = real_flush(b, type);
+        if (op->flush) {
+            a = real_flush(a, type);
+            b = real_flush(b, type);
+        }
         double value = extreme(real_value(a, type), real_value(b, type), op->mode);
         packed |= real_round(value, type, ROUND_NEAREST) << shift;
     }

@@ -38,16 +38,19 @@ static void read_modifiers(Decoder *decoder, const char **types[2]) {
     VEC_EACH(modifier, &decoder->statement->modifiers) {
         PtxType type = ptx_type_named(*modifier);
         int rounding = type ? -1 : form_position(ROUNDINGS " " WHOLE_ROUNDINGS, *modifier);
-        if (type && !base->type)
-            base->type = type, types[0] = modifier;
-        else if (type && !base->source_type)
-            base->source_type = type, types[1] = modifier;
-        else if (rounding >= 0)
+        if (type && !base->type) {
+            base->type = type;
+            types[0] = modifier;
+        } else if (type && !base->source_type) {
+            base->source_type = type;
+            types[1] = modifier;
+        } else if (rounding >= 0) {
             base->rounding = (uint8_t)(rounding % 4);
-        else if (form_position("v2 v4", *modifier) >= 0)
+        } else if (form_position("v2 v4", *modifier) >= 0) {
             decoder->vector = (unsigned)((*modifier)[1] - '0');
-        else if (ptx_space_named(*modifier))
+        } else if (ptx_space_named(*modifier)) {
             base->space = ptx_space_named(*modifier);
+        }
     }
     base->flush = form_has(decoder, "ftz");
     base->saturate = form_has(decoder, "sat");

@@ -177,7 +177,8 @@ static void run_block(Grid *grid, Block *block, Residents *residents) {
         uint32_t chosen = is_scheduled ? schedule_choose_warps(grid, block) : block->runnable;
         uint32_t vain_tests = block->vain_tests;
         yielded = is_scheduled;
-        EACH_BIT(index, chosen) yielded |= grid->stopped || run_warp(block, index);
+        EACH_BIT(index, chosen)
+            if (grid->stopped || run_warp(block, index)) yielded = true;
         if (block->vain_tests != vain_tests)
             patience = block->vain_tests > vain_tests ? ROUNDS_BETWEEN_TESTS : 0;
         if (patience && patience-- && !grid->stopped) yielded = false;

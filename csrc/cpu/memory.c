@@ -12,12 +12,13 @@ bool memory_open(Memory *memory, Address window, Error *error) {
     *memory = (Memory){window, .small.boundary = BACKEND_BLOCK_BYTES};
     memory->pages = calloc(MEMORY_PAGES, sizeof(Region *));
     if (!memory->pages) return error_no_memory(error);
-    bool ok = true;
-    for (size_t zone = 0; ok && zone < ZONE_COUNT; zone++)
-        ok = extents_add(&memory->zones[zone], memory->window + zone * MEMORY_ZONE_BYTES,
-                         MEMORY_ZONE_BYTES);
-    if (!ok) memory_close(memory);
-    return ok || error_no_memory(error);
+    for (size_t zone = 0; zone < ZONE_COUNT; zone++) {
+        if (extents_add(&memory->zones[zone], window + zone * MEMORY_ZONE_BYTES, MEMORY_ZONE_BYTES))
+            continue;
+        memory_close(memory);
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 void memory_close(Memory *memory) {
@@ -51,8 +52,8 @@ static bool back_with_host_memory(Region *region, size_t size, Error *error) {
     region->size = size;
     region->host = mmap(NULL, size, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return region->host != MAP_FAILED ||
-           error_cuda(error, STATUS_OUT_OF_MEMORY,
+    if (region->host != MAP_FAILED) return true;
+    return error_cuda(error, STATUS_OUT_OF_MEMORY,
                       "the host has no room for %zu more bytes of CPU device memory", size);
 }
 
@@ -207,12 +208,16 @@ bool memory_locate(const Memory *memory, Address address, Address *start, size_t
     if (memory_in_zone(memory, address, ZONE_SMALL) ||
         memory_in_zone(memory, address, ZONE_LARGE)) {
         const Extent *extent = allocation_at(memory, address);
-        if (extent) *start = extent->start, *size = extent->requested;
-        return extent != NULL;
+        if (!extent) return false;
+        *start = extent->start;
+        *size = extent->requested;
+        return true;
     }
     const Region *region = memory_region(memory, address);
-    if (region) *start = region->start, *size = region->size;
-    return region != NULL;
+    if (!region) return false;
+    *start = region->start;
+    *size = region->size;
+    return true;
 }
 
 char *memory_view(const Memory *memory, Address address, size_t size) {

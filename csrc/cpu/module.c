@@ -107,8 +107,9 @@ static bool make_tables(CpuModule *module) {
 }
 
 static bool reserve(Memory *memory, Zone zone, uint64_t size, Region **region, Error *error) {
-    return !size ||
-           (*region = memory_reserve(memory, zone, round_up(size, VARIABLE_PAGE_BYTES), error));
+    if (!size) return true;
+    *region = memory_reserve(memory, zone, round_up(size, VARIABLE_PAGE_BYTES), error);
+    return *region != NULL;
 }
 
 static bool map_managed(Memory *memory, uint64_t size, Region *region, Error *error) {

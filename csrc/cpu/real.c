@@ -50,7 +50,10 @@ static uint64_t compose(bool negative, uint64_t digits, int exponent, Format for
     bool away = rounding == (negative ? ROUND_DOWN : ROUND_UP);
     int zeros = __builtin_clzll(digits), bias = (1 << (format.exponent_bits - 1)) - 1;
     int biased = exponent + 63 - zeros + bias, dropped = 63 - format.fraction_bits;
-    if (biased < 1) dropped += 1 - biased, biased = 1;
+    if (biased < 1) {
+        dropped += 1 - biased;
+        biased = 1;
+    }
     digits <<= zeros;
     /* `rest` is what does not fit, as a fraction of the last place. */
     uint64_t kept = dropped < 64 ? digits >> dropped : 0, half = (uint64_t)1 << 63;

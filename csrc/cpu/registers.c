@@ -114,11 +114,13 @@ static void cover_paths(Allocator *allocator, uint32_t number, uint32_t use) {
 
 static void find_range(Allocator *allocator, uint32_t number) {
     Register *reg = &allocator->registers[number];
-    if (allocator->steps > FLOW_MAX_STEPS && !allocator->temporaries[number])
-        reg->first = 0, reg->last = allocator->graph.reached - 1;
-    else
+    if (allocator->steps > FLOW_MAX_STEPS && !allocator->temporaries[number]) {
+        reg->first = 0;
+        reg->last = allocator->graph.reached - 1;
+    } else {
         for (uint32_t use = reg->uses; use; use = allocator->uses[use].next)
             cover_paths(allocator, number, allocator->uses[use].node);
+    }
     reg->next_to_start = allocator->starts[reg->first];
     reg->next_to_end = allocator->ends[reg->last];
     allocator->starts[reg->first] = allocator->ends[reg->last] = number;

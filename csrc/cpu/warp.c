@@ -156,8 +156,11 @@ static uint32_t activate(Warp *warp, const Op *op, Frame *frame) {
 
 static bool wake_yielded(Warp *warp) {
     bool any = false;
-    for (Strand *strand = warp->strands; strand < warp->strands + warp->strand_count; strand++)
-        if (strand->state == STRAND_YIELDED) strand->state = STRAND_READY, any = true;
+    for (Strand *strand = warp->strands; strand < warp->strands + warp->strand_count; strand++) {
+        if (strand->state != STRAND_YIELDED) continue;
+        strand->state = STRAND_READY;
+        any = true;
+    }
     return any;
 }
 

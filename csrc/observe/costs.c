@@ -65,7 +65,9 @@ static CostSite *add_site(Costs *self, CostSite **list, const AccessEvent *event
                        .is_fragment = at->statement->opcode == PTX_OP_WMMA};
     bool is_repeat = site->is_fragment && at->instruction &&
                      self->launch.instructions.items[at->instruction - 1] == at->statement;
-    RequestKind kind = effect == PTX_EFFECT_ATOMIC ? REQUEST_ATOMIC : event->writes;
+    RequestKind kind = effect == PTX_EFFECT_ATOMIC ? REQUEST_ATOMIC
+                       : event->writes             ? REQUEST_WRITE
+                                                   : REQUEST_READ;
     if (effect != PTX_EFFECT_MBARRIER && effect != PTX_EFFECT_TEXTURE && !is_repeat)
         site->row = row_for(self, at->line, event->space == PTX_SHARED, kind);
     return *list = site;

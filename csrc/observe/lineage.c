@@ -73,7 +73,8 @@ static bool visit_byte(Walk *walk, size_t index, unsigned byte) {
     bool is_global_load = !move->is_shared && !is_store(move);
     bool is_own = source && move->address + byte - walk->address < walk->size;
     if (!is_global_load || !is_own) walk->ancestry->reached[index] |= 1 << byte;
-    return (is_global_load && !is_own) || !source || VEC_PUSH(&walk->due, source);
+    if ((is_global_load && !is_own) || !source) return true;
+    return VEC_PUSH(&walk->due, source);
 }
 
 static bool visit(Walk *walk, Label label) {
