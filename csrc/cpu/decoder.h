@@ -96,11 +96,11 @@ struct Decoder {
     /* The instruction being decoded. */
     const PtxStatement *statement;
     const Form *form;
-    Op base; /* what its ops start as: its guard, types, space and rounding */
-    unsigned vector;
+    Op base;         /* what its ops start as: its guard, types, space and rounding */
+    unsigned vector; /* 1 unless .v2 or .v4 */
     Widening widenings[4];
     unsigned widening_count;
-    Op discarded;
+    Op discarded; /* what emit_op gives after a failure */
 };
 
 /* decode.c */
@@ -204,7 +204,7 @@ RowFunction *move_select_function(const Decoder *decoder, RowKind kind);
 
 /* floating.c: a temporary with an f32 row's denormals made zero. */
 Slot floating_flushed(Decoder *decoder, Slot value);
-/* Emits `op`, a row function with an f32 or f64 result, as .ftz, .sat and its rounding ask. */
+/* Emits a row function with an f32 or f64 result, as .ftz, .sat and its rounding ask. */
 void floating_emit(Decoder *decoder, RowFunction *rows, Slot *slots, size_t count);
 
 /* compare.c: a temporary predicate. */

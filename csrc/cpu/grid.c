@@ -13,6 +13,7 @@ enum { ROUNDS_BETWEEN_TESTS = 8 }; /* of an mbarrier, by a warp that sleeps in b
 enum { WORK_OF_TURN = 16 };        /* in a replay */
 enum { SHARED_STEP = 128, POLL_NANOSECONDS = 20 * MILLISECOND };
 
+/* The blocks that have yielded, in the order of their next turns. */
 typedef struct {
     Block *first, **end;
     uint32_t count;

@@ -18,7 +18,7 @@ typedef struct {
     size_t stack_bytes;
     uint64_t clock; /* the work of earlier launches, which stands for cycles and nanoseconds */
     uint32_t threads_used; /* by the last */
-    uint64_t launches;
+    uint64_t launches;     /* so far, for %gridid */
 } Machine;
 
 /* One call, shared by the lanes that made it together. */
@@ -56,10 +56,10 @@ typedef struct Worker Worker;
 
 struct Warp {
     char *banks[BANK_COUNT];
-    Lanes live;   /* the lanes that have not exited */
-    Lanes active; /* the running strand, */
-    Frame *frame; /* and its call */
-    Lanes at_collective;
+    Lanes live;                   /* the lanes that have not exited */
+    Lanes active;                 /* the running strand, */
+    Frame *frame;                 /* and its call */
+    Lanes at_collective;          /* the lanes of its strands that are STRAND_AT_COLLECTIVE */
     int64_t fuel;                 /* ops that it may run before a strand must yield */
     uint64_t polled, last_polled; /* see warp_note_poll */
     char *local;                  /* each lane's stack, `local_bytes` apart */
@@ -76,6 +76,7 @@ struct Warp {
     Strand strands[WARP_SIZE];
 };
 
+/* One of a block's barriers, since it last let warps pass. */
 typedef struct {
     uint32_t arrived, waiting; /* sets of warps */
     uint32_t threads, expected_threads;
@@ -104,10 +105,10 @@ struct Grid {
     bool is_cooperative;
     bool is_cut_short; /* by its timeout, by the caller, or by a lower block's failure */
     Error *error;
-    Observation *observation; /* NULL unless this is a replay */
-    uint64_t draws;           /* of a schedule's numbers, so far */
-    const Warp *running;      /* the last that had a turn */
-    size_t output_limit;
+    Observation *observation;    /* NULL unless this is a replay */
+    uint64_t draws;              /* of a schedule's numbers, so far */
+    const Warp *running;         /* the last that had a turn */
+    size_t output_limit;         /* the length of the output at which printing ends */
     int64_t deadline, next_poll; /* in nanoseconds of the host's clock */
     uint64_t work;               /* roughly, in ops */
     uint32_t threads_used;
@@ -121,8 +122,8 @@ struct Grid {
     } last_look; /* stall.c's */
 
     uint64_t block_count, blocks_ended;
-    uint64_t blocks_started,
-        batch_end; /* the numbers of the next block, and of the first not its */
+    uint64_t blocks_started; /* in a crew, the number of its next block */
+    uint64_t batch_end;      /* the number of the first block that is not for it to start */
     Dim3 next_block;
     uint32_t first_multiprocessor, multiprocessor_step; /* it has these to itself */
     uint32_t multiprocessor_turns, blocks_per_multiprocessor;
@@ -131,7 +132,7 @@ struct Grid {
     Frame **spare_frames; /* by Routine.index */
     VEC(void *) allocations;
     size_t allocated_bytes;
-    _Alignas(ROW_ALIGNMENT) uint64_t scratch[WARP_SIZE];
+    _Alignas(ROW_ALIGNMENT) uint64_t scratch[WARP_SIZE]; /* a row for any op to use */
 };
 
 /* grid.c */

@@ -7,7 +7,7 @@
 #include "cpu/observed.h"
 
 enum { MAX_MARKS = 128 }; /* of one warp; the oldest are forgotten */
-enum { MAX_WAYS = 8 };
+enum { MAX_WAYS = 8 };    /* that chooses_formula follows at once */
 
 /* A place is the address of a row, or an offset in the lanes' stacks, which is far smaller. This
  * one holds what the lanes offer to a shuffle. */

@@ -44,7 +44,7 @@ void memory_close(Memory *memory);
 Region *memory_reserve(Memory *memory, Zone zone, size_t size, Error *error);
 void memory_unreserve(Memory *memory, Region *region);
 
-/* These work as the backend operations of the same names. */
+/* The backend's `allocate`, and its operations of the same names as the rest. */
 bool memory_obtain(Memory *memory, size_t size, Address *address, Error *error);
 bool memory_release(Memory *memory, Address address, Error *error);
 bool memory_map(Memory *memory, void *host, size_t size, Error *error);

@@ -9,13 +9,14 @@ enum { RECENT_REGIONS = 32 };
 /* An AccessEvent's offsets have 32 bits, so a larger buffer is told of in parts. */
 #define MAX_WINDOW_BYTES ((uint64_t)1 << 31)
 
+/* The state of one replay. */
 struct Observation {
     const ReplayRequest *request;
     Mirror mirror;
     Region recent[RECENT_REGIONS]; /* of the mirror, each where the op that reached it will look */
-    uint64_t work;
-    uint64_t requests;
-    NumberMap row_labels, stack_labels; /* see labels.c */
+    uint64_t work;                 /* so far: see ReplayBudget */
+    uint64_t requests; /* the accesses of warps so far, which numbers AccessEvent.request */
+    NumberMap row_labels, stack_labels; /* see label_rows.c */
     uint64_t work_at_first_fault;       /* 0 until a lane has strayed */
     ReplayEnd end; /* REPLAY_WHOLE until the replay itself finds a reason to stop */
 };

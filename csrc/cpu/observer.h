@@ -140,7 +140,7 @@ typedef struct {
     Label (*join)(Observer *self, Label a, Label b);
 } ObserverOps;
 
-/* Operations that do nothing, for an observer to start from. */
+/* Operations that do nothing, for an observer to start from. The last three are NULL. */
 extern const ObserverOps observer_idle;
 
 struct Observer {
@@ -148,8 +148,7 @@ struct Observer {
     uint64_t work; /* it adds its own, in units of one op, and that counts against the budget */
     uint64_t work_done; /* by the whole replay so far, for it to read */
     bool wants_stop;    /* it sets this to end the replay */
-    /* Arithmetic that it wants to be told of, keyed by statement. It sets this as a launch begins.
-     */
+    /* Arithmetic that it wants to be told of, by statement: NULL, or set as a launch begins. */
     const NumberMap *taps;
 };
 

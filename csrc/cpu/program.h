@@ -56,6 +56,7 @@ static inline void row_set(void *row, RowKind kind, unsigned lane, uint64_t valu
         *(Lanes *)row = (*(Lanes *)row & ~(1u << lane)) | (Lanes)(value != 0) << lane;
 }
 
+/* The special registers of one warp. */
 typedef struct {
     _Alignas(ROW_ALIGNMENT) uint32_t thread[3][WARP_SIZE];
     uint32_t block[3], warp, multiprocessor;
@@ -63,6 +64,7 @@ typedef struct {
     _Alignas(ROW_ALIGNMENT) uint64_t transfer[][WARP_SIZE];
 } WarpValues;
 
+/* The special registers that all threads share, and the kernel's arguments. */
 typedef struct {
     Dim3 block, grid;
     uint32_t dynamic_shared_bytes, total_shared_bytes;
@@ -121,12 +123,12 @@ struct Op {
         const void *plan; /* what its handler needs, in DecodedKernel.plans */
         int32_t jump;     /* in ops from this one, once decoding is over */
     };
-    Slot guard;
-    Lanes guard_flip;
+    Slot guard;               /* a predicate, or SLOT_TRUE */
+    Lanes guard_flip;         /* all lanes if the guard is negated, else none */
     uint32_t rank;            /* lanes that have parted ways run lowest rank first */
     Slot slots[OP_MAX_SLOTS]; /* outputs, then inputs */
     uint8_t outputs, inputs;
-    uint8_t flow, role;
+    uint8_t flow, role; /* a Flow and an OpRole */
     /* The rest is for the op's own function. */
     uint8_t type, source_type, space, rounding, mode;
     uint8_t size, count; /* of the values that a memory access moves */
@@ -147,6 +149,7 @@ typedef struct {
     uint32_t instruction;    /* in a replay: see WarpEvent */
 } OpNote;
 
+/* A function, decoded for one kernel. */
 struct Routine {
     const PtxFunction *function;
     uint32_t index;

@@ -59,7 +59,7 @@ typedef struct {
 typedef struct Replayer Replayer;
 typedef struct CpuModule CpuModule;
 
-/* Of the options, only the timeout and the way to interrupt count. */
+/* Of the options, it takes the timeout, the way to interrupt, the progress and the textures. */
 Replayer *replayer_open(const BackendOptions *options, const MemorySource *source, Error *error);
 void replayer_close(Replayer *replayer); /* after its modules are unloaded */
 

@@ -19,6 +19,7 @@ typedef struct {
 
 enum { SAMPLER_MAX_TAPS = 16, TEXEL_MAX_BYTES = 16 };
 
+/* One texel that a fetch takes. */
 typedef struct {
     Address address; /* 0 for the border */
     uint32_t weight; /* in 256ths */

@@ -21,7 +21,7 @@ struct Stage {
     char result[STAGE_FRAGMENT_BYTES];
     uint32_t fetch[STAGE_FETCH_ROWS][WARP_SIZE]; /* each lane's own: see texture.c */
     StageLabels *labels;                         /* NULL unless its block has had them */
-    Lanes due; /* those that have yet to pass the op which has computed it */
+    Lanes due; /* the lanes that have yet to pass the op which has computed `result` */
 };
 
 struct StageLabels {

@@ -6,7 +6,7 @@
 #include "cpu/real.h"
 #include "cpu/sampler.h"
 
-enum { ONE = 256, BORDER = -1 };
+enum { ONE = 256, BORDER = -1 }; /* a whole texel or level; an index that is outside */
 
 /* The texel at or before a coordinate, which may be outside, and the weight of the next. */
 typedef struct {

@@ -195,6 +195,7 @@ static void multiply_quarters(const TensorShape *shape, const uint32_t *a, const
         for (size_t step = 0; step < COUNT_OF(terms); step++)
             terms[step] = (float)(real_value(row[step], PTX_F16) *
                                   real_value(column[step * shape->n], PTX_F16));
+        /* The leading 0 makes +0 of a sum whose terms are all -0. */
         float total = shape->d == ELEMENT_F16 ? terms[0] + terms[1] + old + (terms[2] + terms[3])
                                               : 0 + terms[0] + terms[1] + terms[2] + terms[3] + old;
         sum[at] = (uint32_t)real_round(total, type_of(shape->d), ROUND_NEAREST);

@@ -5,7 +5,7 @@
 #include "cpu/half.h"
 #include "cpu/sampler.h"
 
-enum { ONE = 256, NO_EXPONENT = -200 };
+enum { ONE = 256, NO_EXPONENT = -200 }; /* a tap's full weight; the exponent of 0 */
 
 static bool is_srgb(const Texture *texture, unsigned channel) {
     TexelFormat format = texture->format;

@@ -4,6 +4,7 @@
 #include "cpu/observed.h"
 #include "cpu/stage.h"
 
+/* The plan of an instruction that only rearranges elements. */
 typedef struct {
     StagePlan base;
     uint32_t element_size, count;

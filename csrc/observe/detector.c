@@ -14,6 +14,7 @@ enum { WORK_OF_GUESS = 12 };
 enum { SHARED_WORDS_OF_BLOCK = 1 << 16 };
 #define FIRST_SHARED_WORD ((uint64_t)1 << 62) /* past those of global memory */
 
+/* UNSEEN: its reads have gone unchecked, since it was taken to be read-only. */
 typedef enum { BUFFER_UNTOUCHED, BUFFER_READ_UNSEEN, BUFFER_WATCHED } BufferState;
 
 static unsigned bits_for(uint64_t count) {

@@ -67,6 +67,7 @@ typedef struct {
     uint32_t (*committed)[WARP_SIZE]; /* the groups of each thread, by warp */
 } Copies;
 
+/* The detector's state for a running block, which a later block inherits. */
 typedef struct DetectedBlock {
     BlockOrder *order;
     uint64_t first_shared_word; /* where the history keeps its shared memory */
@@ -93,7 +94,7 @@ typedef struct {
 
 typedef struct {
     Watcher *watcher;
-    bool is_strict;
+    bool is_strict; /* notes are reported too, and a strong read needs a fence to acquire */
 
     /* These last from one replay of the launch to the next. */
     Sites sites;
@@ -108,14 +109,15 @@ typedef struct {
     bool has_cas, has_fences; /* the second also stands for named barriers */
     bool has_mbarriers;       /* a thread has used one */
     bool has_look_back;       /* see LibraryConflict */
-    unsigned thread_bits, part_shift;
+    unsigned thread_bits;     /* of a Record, for its thread */
+    unsigned part_shift;      /* from an offset in shared memory to its part: see `written_parts` */
     Order order;
     History history;
     Races races;
     VEC(DetectedBlock *) blocks;
     VEC(HeapBlock) heap_blocks;
-    NumberMap pointers; /* see narrowing.c */
-    uint64_t stretches, turns;
+    NumberMap pointers;        /* see narrowing.c */
+    uint64_t stretches, turns; /* counters, for AccessSite.entered */
     struct Fence {
         const PtxStatement *statement;
         Scope scope;
@@ -129,7 +131,7 @@ typedef struct {
 /* A Record is a site's number, the bytes of its word, a time and a thread. */
 enum { RECORD_EPOCH_BITS = 64 - SITE_BITS - WORD_BYTES };
 
-/* updates.c. `event` may be NULL for a read. */
+/* updates.c. `event` may be NULL for a read or a repeat. */
 void updates_add(Detector *detector, const WarpAccess *access, const AccessEvent *event);
 
 /* conflicts.c. The block's current one. NULL after a stop. */

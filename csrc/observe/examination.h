@@ -16,7 +16,7 @@ typedef struct {
     Misuses misuses;
     GridBarrier grid_barrier;
 
-    uint64_t most_blocks;
+    uint64_t most_blocks; /* that the budget could pay for */
     Arena arena;
 } Examination;
 

@@ -5,7 +5,7 @@
 
 enum { WORK_OF_POINTER = 4 };
 
-/* A shared pointer may be generic when it is rounded, and then only these bits are the offset. */
+/* A shared pointer may be generic when it is rounded, so only its low bits are compared. */
 enum { SHARED_OFFSET_MASK = 0xffff };
 
 /* For each thread, Detector.pointers has the size and the low half of the last pointer that each

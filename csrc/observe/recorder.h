@@ -19,7 +19,7 @@ typedef struct {
      * then keep their order. */
     Leaders wanted;
     bool keeps_order;
-    Leaders leaders;
+    Leaders leaders; /* `wanted`, or none if the order is kept */
     ObserverOps operations;
     ObservedLaunch launch;
     Arena arena;

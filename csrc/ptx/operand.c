@@ -117,8 +117,8 @@ static PtxOperand single(Parser *parser, bool in_call) {
 }
 
 /* operand := single ["|" single]
- * single  := address | "{" operands "}" | "(" operands ")" | "!" name | name offset | variable |
- * number */
+ * single  := address | "{" operands "}" | "(" operands ")" | "!" name | name offset
+ *          | variable | number */
 PtxOperand operand_parse(Parser *parser, bool in_call) {
     PtxOperand first = single(parser, in_call);
     if (!lexer_accept(parser, "|")) return first;

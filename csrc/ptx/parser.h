@@ -94,11 +94,11 @@ PtxSpan lexer_span_from(const Parser *parser, PtxSpan first); /* up to the last 
 
 /* parser.c */
 _Noreturn void parser_fail(Parser *parser, PtxSpan where, const char *format, ...) PRINTF_LIKE(3);
-void parser_need(Parser *parser, bool allocated);
+void parser_need(Parser *parser, bool allocated); /* fails for lack of memory if it is false */
 void *parser_new(Parser *parser, size_t size);
 void *parser_copy(Parser *parser, const void *items, size_t from, size_t count, size_t size);
 const char *parser_spelling(Parser *parser, Token token); /* without a leading dot */
-void parser_nest(Parser *parser);
+void parser_nest(Parser *parser); /* its caller takes one off `nesting` again */
 
 /* scope.c */
 void scope_open(Parser *parser);
