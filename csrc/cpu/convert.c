@@ -67,6 +67,10 @@ static uint64_t real_to_real(const Scalars *in) {
     return real_result(in->op, source_value(in));
 }
 
+static uint64_t real_to_whole_real(const Scalars *in) {
+    return real_result(in->op, whole_number(in));
+}
+
 enum { MODE_RELU = 1, MODE_FINITE = 2 };
 
 /* From f32 to 16 bits. Of two sources, the first gives the upper half. */
@@ -91,10 +95,6 @@ static inline uint32_t round_to_tf32(uint32_t bits, bool stays_finite) {
     bool is_finite = (bits & EXPONENT) != EXPONENT;
     uint32_t rounded = (bits + (is_finite ? LAST_PLACE / 2 : 0)) & -(uint32_t)LAST_PLACE;
     return stays_finite && (rounded & EXPONENT) == EXPONENT ? rounded - LAST_PLACE : rounded;
-}
-
-static uint64_t real_to_whole_real(const Scalars *in) {
-    return real_result(in->op, whole_number(in));
 }
 
 /* The conversions that casts and the maths library make get loops of their own. */

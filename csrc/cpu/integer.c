@@ -71,18 +71,6 @@ static uint64_t absolute_difference(const Scalars *in) {
     return in->c + (less ? b - a : a - b);
 }
 
-/* `count` parts of `a`, each times a byte of `b` from `first_byte` on. */
-static uint64_t dot_product(const Scalars *in, unsigned count, unsigned first_byte) {
-    static const PtxType parts[2][2] = {{PTX_U16, PTX_S16}, {PTX_U8, PTX_S8}};
-    PtxType a_type = parts[count == 4][in->op->type == PTX_S32];
-    PtxType b_type = parts[1][in->op->source_type == PTX_S32];
-    uint64_t sum = in->c;
-    for (unsigned index = 0; index < count; index++)
-        sum += extend(in->a >> index * 32 / count, a_type) *
-               extend(in->b >> (first_byte + index) * 8, b_type);
-    return sum;
-}
-
 /* Of each byte, or each half, of two unsigned words; or with .add, all of those and c summed. */
 static uint64_t packed_difference(const Scalars *in) {
     const PtxStatement *statement = in->op->statement;
@@ -94,6 +82,18 @@ static uint64_t packed_difference(const Scalars *in) {
         sum += difference;
     }
     return statement->modifiers.count > 3 ? sum : packed;
+}
+
+/* `count` parts of `a`, each times a byte of `b` from `first_byte` on. */
+static uint64_t dot_product(const Scalars *in, unsigned count, unsigned first_byte) {
+    static const PtxType parts[2][2] = {{PTX_U16, PTX_S16}, {PTX_U8, PTX_S8}};
+    PtxType a_type = parts[count == 4][in->op->type == PTX_S32];
+    PtxType b_type = parts[1][in->op->source_type == PTX_S32];
+    uint64_t sum = in->c;
+    for (unsigned index = 0; index < count; index++)
+        sum += extend(in->a >> index * 32 / count, a_type) *
+               extend(in->b >> (first_byte + index) * 8, b_type);
+    return sum;
 }
 
 static uint64_t dot_4(const Scalars *in) {
