@@ -44,7 +44,7 @@ void memory_close(Memory *memory);
 Region *memory_reserve(Memory *memory, Zone zone, size_t size, Error *error);
 void memory_unreserve(Memory *memory, Region *region);
 
-/* The backend's `allocate`, and its operations of the same names as the rest. */
+/* These work as the backend's operations of the same names; the first is its `allocate`. */
 bool memory_obtain(Memory *memory, size_t size, Address *address, Error *error);
 bool memory_release(Memory *memory, Address address, Error *error);
 bool memory_map(Memory *memory, void *host, size_t size, Error *error);
