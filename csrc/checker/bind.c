@@ -7,7 +7,7 @@
 const Parameter *bind_parameter(const CheckedLaunch *run, const Root *root) {
     const Entry *entry = run->launch->kernel->entry;
     if (!root || root->kind != ROOT_ARGUMENT) return NULL;
-    return &entry->parameters.items[root->variable->index - entry->function->results.count];
+    return &entry->parameters.items[check_parameter_number(root->variable)];
 }
 
 /* Memory that another library has allocated, and that nobody has wrapped. */
@@ -71,7 +71,7 @@ static void adopt_element(Allocation *allocation, const Element *pointee) {
 static bool bind_argument(CheckedLaunch *run, Binding *binding) {
     const Launch *launch = run->launch;
     const Parameter *parameter = bind_parameter(run, binding->root);
-    size_t index = (size_t)(parameter - launch->kernel->entry->parameters.items);
+    size_t index = check_parameter_number(binding->root->variable);
     memcpy(&binding->value, launch->arguments + binding->root->offset, sizeof binding->value);
     if (launch->buffers && launch->buffers[index].span.allocation) {
         binding->span = launch->buffers[index].span;

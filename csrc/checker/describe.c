@@ -92,7 +92,7 @@ static void find_argument(Inquiry *inquiry) {
     const Binding *binding = &inquiry->fault->binding;
     const Parameter *parameter = bind_parameter(inquiry->run, binding->root);
     if (!parameter) return;
-    size_t index = (size_t)(parameter - inquiry->run->launch->kernel->entry->parameters.items);
+    size_t index = check_parameter_number(binding->root->variable);
     inquiry->facts.finding.argument = index + 1;
     bool is_struct = parameter->ptx->size != sizeof(Address) || parameter->ptx->is_array;
     inquiry->facts.argument =
@@ -165,7 +165,7 @@ static void inquire_into_overrun(Inquiry *inquiry) {
     facts->landing = facts->space == CHECK_SHARED
                          ? shared_array_at(inquiry, landed - facts->begin + binding->span.start)
                          : buffer_at(inquiry, landed);
-    if (root && root->kind == ROOT_SHARED && !root->size)
+    if (root && roots_is_dynamic_shared(root))
         facts->dynamic_bytes_needed = inquiry->run->dynamic_reach;
     if (!root || !facts->instruction) return;
     const PtxFunction *kernel = inquiry->run->launch->kernel->entry->function;

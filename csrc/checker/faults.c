@@ -148,7 +148,7 @@ static bool explain_all(CheckedLaunch *run, const CheckReport *report, Fault *fa
         if (faults[count].cause == CHECK_HEAP_FULL) note_full_heap(run, &faults[count]);
         const Root *root = faults[count].binding.root;
         uint64_t reach = faults[count].highest - faults[count].detail.begin;
-        if (root && root->kind == ROOT_SHARED && !root->size && reach <= INT32_MAX &&
+        if (root && roots_is_dynamic_shared(root) && reach <= INT32_MAX &&
             reach > run->dynamic_reach)
             run->dynamic_reach = reach;
         bool does_stand = stands(run, report, &faults[count]);

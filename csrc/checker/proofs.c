@@ -8,8 +8,7 @@ enum { FREE_SURVEYS = 8, SHARE_OF_LAUNCH = 4 };
 
 static Room room_in_array(const CheckedLaunch *run, const Root *root) {
     int64_t offset = root->kind == ROOT_EXTENT ? (int64_t)root->offset : 0;
-    bool is_dynamic = root->kind == ROOT_SHARED && !root->size;
-    uint64_t size = is_dynamic ? run->launch->shape.shared_bytes : root->size;
+    uint64_t size = roots_is_dynamic_shared(root) ? run->launch->shape.shared_bytes : root->size;
     return (Room){-offset, offset + (int64_t)size,
                   root->kind == ROOT_SHARED ? root->offset : root->variable->alignment};
 }

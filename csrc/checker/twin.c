@@ -160,8 +160,7 @@ static uint16_t struct_size_of(SizedType type) {
 }
 
 static Content content_of_argument(const Entry *entry, const Twin *twin, const Root *root) {
-    const Parameter *parameter =
-        &entry->parameters.items[root->variable->index - entry->function->results.count];
+    const Parameter *parameter = &entry->parameters.items[check_parameter_number(root->variable)];
     Content content = {.number_size = pointee_number_size(parameter)};
     if ((twin->code.has_taints || twin->code.has_copies) && !content.number_size)
         content.struct_size = struct_size_of(arrays_of_parameter(entry, parameter).element);

@@ -5,8 +5,14 @@
 
 #include "rewrite/rewriter.h"
 
-/* constants.c: whether the operand is an integer, or a register that is only ever set to one. */
-bool constants_find(const Function *function, const PtxOperand *operand, uint64_t *value);
+/* registers.c: the register that an operand names. These give 0 or NULL for any other operand. */
+bool registers_is(const PtxOperand *operand, uint32_t reg);
+uint32_t registers_size(const PtxOperand *operand); /* in bytes */
+const Link *registers_definitions(const Function *function, const PtxOperand *operand);
+const Step *registers_only_setter(const Function *function, const PtxOperand *operand);
+
+/* Whether the operand is an integer, or a register that is only ever set to one. */
+bool registers_constant(const Function *function, const PtxOperand *operand, uint64_t *value);
 
 /* compound.c: the accesses of a step that works on a tile, a copy or an mbarrier. */
 Access *compound_read(const Function *function, const Step *step);
@@ -27,10 +33,14 @@ PtxOperands steps_targets(const Function *function, const Step *branch);
 typedef void OperandVisitor(Function *function, Step *step, const PtxOperand *operand);
 /* Visits the registers, variables and other leaves that a step reads. */
 void steps_visit_inputs(Function *function, Step *step, OperandVisitor *visit);
-bool steps_is_plain_access(const Step *step); /* a checked load, store or atomic */
+bool steps_is_plain_access(const Step *step);         /* a checked load, store or atomic */
+bool steps_has_floats(const PtxStatement *statement); /* among its types */
 /* Whether it reads something that another thread may be about to change. */
 bool steps_polls(const Function *function, const Step *step);
 uint32_t steps_width(const PtxOperand *operand); /* in bits: 32 or 64 */
+/* Whether a function's variable is one of its own parameters or results. */
+bool steps_is_in_signature(const PtxVariable *variable);
+
 /* The compiler keeps all of a function's local variables in one, its frame, and that one's address
  * in a register with a fixed name. */
 bool steps_is_frame(const PtxVariable *variable);
@@ -44,6 +54,8 @@ CallParts calls_parts(const Function *function, const Step *call);
 bool calls_may_reach(const Function *function, CallParts parts, const PtxFunction *callee);
 void calls_link(Function *function);
 Interface *calls_interface(Function *function, const Step *call);
+/* The one that an ld.param or st.param crosses: its call's, or else the function's own. */
+Interface *calls_interface_crossed(Function *function, const Step *step);
 bool calls_is_system(Function *function, const Step *call);
 /* The words of arguments or results before the variable of an ld.param or st.param; at least
  * CHECK_TAINTED_WORDS if it is neither. */

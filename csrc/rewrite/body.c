@@ -34,8 +34,7 @@ static void keep_factors(Function *function, Step *product) {
 }
 
 static void repeat_product(Function *function, Step *sum, const PtxOperand *operand) {
-    const Link *definitions =
-        operand->kind == PTX_REGISTER ? function->registers[operand->reg].definitions : NULL;
+    const Link *definitions = registers_definitions(function, operand);
     Step *product = definitions ? ((const Definition *)definitions->item)->step : NULL;
     (void)sum;
     if (!product || !product->is_repeated) return;

@@ -135,6 +135,10 @@ Interface *calls_interface(Function *function, const Step *call) {
     return system_call(target->function) == SYSTEM_FREE ? &rewriter->freeing : &rewriter->system;
 }
 
+Interface *calls_interface_crossed(Function *function, const Step *step) {
+    return step->call ? calls_interface(function, step->call) : function->interface;
+}
+
 bool calls_is_system(Function *function, const Step *call) {
     const PtxOperand *target = calls_parts(function, call).target;
     return target->kind == PTX_FUNCTION && !target->function->is_defined;

@@ -77,14 +77,14 @@ const PtxOperand *compound_condition(const Function *function, const Access *acc
     if (!access->copy) return NULL;
     const PtxOperand *read_size = access->copy->read_size;
     if (!read_size) return access->copy->ignores;
-    return constants_find(function, read_size, &size) && (uint32_t)size ? NULL : read_size;
+    return registers_constant(function, read_size, &size) && (uint32_t)size ? NULL : read_size;
 }
 
 const PtxOperand *compound_stride(const Function *function, const PtxTile *tile, int64_t *bytes) {
     uint64_t elements;
     *bytes = tile->line_bytes;
     if (!tile->stride) return NULL;
-    if (!constants_find(function, tile->stride, &elements)) return tile->stride;
+    if (!registers_constant(function, tile->stride, &elements)) return tile->stride;
     *bytes = (int64_t)(int32_t)elements * tile->fragment.element_size;
     return NULL;
 }

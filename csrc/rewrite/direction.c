@@ -9,8 +9,7 @@ static bool is_negative_literal(const PtxOperand *operand) {
 
 static bool is_negated(Function *function, const PtxOperand *operand, int depth);
 
-static bool gives_negated(Function *function, const Definition *definition, int depth) {
-    const PtxStatement *statement = definition->step->statement;
+static bool gives_negated(Function *function, const PtxStatement *statement, int depth) {
     if (statement->operands.count < 2) return false;
     const PtxOperand *a = &statement->operands.items[1];
     const PtxOperand *b = statement->operands.count > 2 ? a + 1 : NULL;
@@ -32,9 +31,8 @@ static bool gives_negated(Function *function, const Definition *definition, int 
  * positive. */
 static bool is_negated(Function *function, const PtxOperand *operand, int depth) {
     if (!operand || operand->kind != PTX_REGISTER) return is_negative_literal(operand);
-    const Link *only = function->registers[operand->reg].definitions;
-    return only && !only->next && depth < MAX_DEPTH &&
-           gives_negated(function, only->item, depth + 1);
+    const Step *setter = registers_only_setter(function, operand);
+    return setter && depth < MAX_DEPTH && gives_negated(function, setter->statement, depth + 1);
 }
 
 /* A constant step back says nothing: a start's p[i - 1] makes one, as an end's p[-1] does. */

@@ -37,7 +37,7 @@ static void test_array(Test *test, const Subject *subject) {
     uint32_t bits = subject->bits;
     const char *begin = values_address(function, subject->root, group->space, bits);
     int64_t slack = (int64_t)subject->root->size - (group->high - group->low);
-    if (subject->root->kind == ROOT_SHARED && !subject->root->size) {
+    if (roots_is_dynamic_shared(subject->root)) {
         const char *size = VALUES_HEADER(function, dynamic_bytes);
         if (bits == 64) size = emit_value(function, 64, "cvt.u64.u32", "%s", size);
         test_bounds(test, subject, begin,

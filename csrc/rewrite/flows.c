@@ -2,18 +2,14 @@
 #include "rewrite/analysis.h"
 
 static bool is_integer(const PtxStatement *statement) {
-    VEC_EACH(modifier, &statement->modifiers)
-        if (ptx_type_is_float(ptx_type_named(*modifier)) || !strcmp(*modifier, "hi")) return false;
-    return true;
+    return !steps_has_floats(statement) && !ptx_has_modifier(statement, "hi");
 }
 
 static Flow flow_of_argument(Function *function, Definition *definition, uint32_t element) {
     const Access *access = definition->step->access;
     const PtxVariable *parameter = access->base->variable;
-    const CheckParameter *known = function->rewriter->request->parameters;
     int64_t offset = (int64_t)((uint64_t)access->offset + 8 * (uint64_t)element);
-    if (known && known[parameter->index - function->ptx->results.count] == CHECK_NUMBER)
-        return FLOW_NUMBER;
+    if (rewriter_parameter(function->rewriter, parameter) == CHECK_NUMBER) return FLOW_NUMBER;
     definition->root = roots_of_argument(function->rewriter, parameter, offset);
     return definition->root ? FLOW_ROOT : FLOW_LOOKUP;
 }

@@ -20,10 +20,6 @@ static Holder holder_of(const PtxOperand *operand) {
     return operand->kind == PTX_REGISTER ? (Holder){HOLDER_REGISTER, operand->reg} : (Holder){0};
 }
 
-static uint32_t size_of(const PtxOperand *operand) {
-    return operand->kind == PTX_REGISTER ? (uint32_t)ptx_type_size(operand->variable->type) : 0;
-}
-
 /* Of several moves into one register, the later ones add to what the first has put there. */
 static void add_move(Reader *reader, Move move) {
     const Move *last = reader->count ? &reader->moves[reader->count - 1] : NULL;
@@ -91,8 +87,8 @@ static bool read_mov(Reader *reader) {
         return true;
     }
     uint32_t count = (uint32_t)vector->parts.count;
-    if (!count || size_of(whole) > 8) return false;
-    for (uint32_t i = 0, size = size_of(whole) / count; i < count; i++) {
+    if (!count || registers_size(whole) > 8) return false;
+    for (uint32_t i = 0, size = registers_size(whole) / count; i < count; i++) {
         const PtxOperand *part = &vector->parts.items[i];
         if (vector == from)
             move_to_result(reader, part, CHECK_BYTE_MAP(i * size, 0, size));
@@ -116,13 +112,14 @@ static bool read_conversion(Reader *reader) {
 
 static bool read_constant(const Reader *reader, size_t index, uint64_t *value) {
     return index < reader->step->statement->operands.count &&
-           constants_find(reader->function, &reader->operands[index], value);
+           registers_constant(reader->function, &reader->operands[index], value);
 }
 
 /* A constant number of bits that makes whole bytes, no more than the result has. */
 static bool read_bytes(const Reader *reader, size_t index, uint32_t *bytes) {
     uint64_t bits;
-    if (!read_constant(reader, index, &bits) || bits % 8 || bits / 8 >= size_of(reader->operands))
+    if (!read_constant(reader, index, &bits) || bits % 8 ||
+        bits / 8 >= registers_size(reader->operands))
         return false;
     *bytes = (uint32_t)(bits / 8);
     return true;
@@ -154,7 +151,7 @@ static bool read_mask(Reader *reader) {
 static bool read_rearrangement(Reader *reader) {
     const PtxStatement *statement = reader->step->statement;
     const PtxOperand *a = &reader->operands[1];
-    uint32_t size = size_of(reader->operands), at, count;
+    uint32_t size = registers_size(reader->operands), at, count;
     if (statement->operands.count < 2 || size > 8) return false;
     switch (statement->opcode) {
     case PTX_OP_MOV: return read_mov(reader);

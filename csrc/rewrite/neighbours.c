@@ -205,9 +205,7 @@ bool neighbours_exist(const Access *access) {
 
 /* Whether its pointer is one of several, by a select or by the way that the thread has come. */
 static bool is_chosen(const Function *function, const Access *access) {
-    const Link *last = access->base->kind == PTX_REGISTER
-                           ? function->registers[access->base->reg].definitions
-                           : NULL;
+    const Link *last = registers_definitions(function, access->base);
     return last && (last->next || ((const Definition *)last->item)->flow == FLOW_CHOICE);
 }
 
@@ -255,8 +253,7 @@ static void include_stored_fields(const Function *function, const Step *load) {
         const Step *step = use->item;
         const Access *store = steps_is_plain_access(step) ? step->access : NULL;
         if (!store || store->facts.mode != CHECK_WRITE || store->around.counter ||
-            store->elements->kind != PTX_REGISTER ||
-            store->elements->reg != load->definitions.items->reg)
+            !registers_is(store->elements, load->definitions.items->reg))
             continue;
         access->around.is_split |= store->around.is_split;
         if (stride ? (uint64_t)(store->around.to - store->around.from) <= stride

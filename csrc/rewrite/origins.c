@@ -22,10 +22,9 @@ static Rank higher(Rank a, Rank b) {
 }
 
 static Rank rank_of_root(const Function *function, const Root *root) {
-    const CheckParameter *known = function->rewriter->request->parameters;
     if (root->kind != ROOT_ARGUMENT) return RANK_POINTER;
-    size_t index = root->variable->index - function->ptx->results.count;
-    return known && known[index] != CHECK_MAYBE_POINTER ? RANK_POINTER : RANK_MAYBE;
+    CheckParameter parameter = rewriter_parameter(function->rewriter, root->variable);
+    return parameter == CHECK_MAYBE_POINTER ? RANK_MAYBE : RANK_POINTER;
 }
 
 static bool comes_from_outside(Flow flow) {

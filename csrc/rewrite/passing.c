@@ -66,9 +66,7 @@ bool passing_goes_with_call(const Function *function, const Step *step) {
         step->branches + (step < step->call) != step->call->branches)
         return false;
     for (uint32_t element = 0; element < access->element_count; element++) {
-        const PtxOperand *value = &access->elements[element];
-        const Link *last =
-            value->kind == PTX_REGISTER ? function->registers[value->reg].definitions : NULL;
+        const Link *last = registers_definitions(function, &access->elements[element]);
         if (last && last->next) return false;
     }
     return true;

@@ -23,8 +23,7 @@ static void ask(Function *kernel, const Step *step, const Access *access) {
     }
     bool is_plain = access->kind == ACCESS_PLAIN && steps_width(access->base) == 64 &&
                     (access->space == PTX_GLOBAL || access->space == PTX_GENERIC) &&
-                    access->offset > -SEGMENT_MAX_DISPLACEMENT &&
-                    access->offset < SEGMENT_MAX_DISPLACEMENT;
+                    segment_can_span(access->offset);
     CheckAsked asked = {lasting(rewriter, root), access->facts.size,
                         access->facts.mode != CHECK_READ, step->loop, is_plain};
     rewriter_need(rewriter,

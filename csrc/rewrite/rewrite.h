@@ -85,6 +85,15 @@ typedef struct {
     uint32_t id; /* of its CheckObject, or of its CheckExtent within its function */
 } Root;
 
+/* Which of a kernel's parameters it is, from 0: the `variable` of a ROOT_ARGUMENT, say. */
+static inline size_t check_parameter_number(const PtxVariable *parameter) {
+    return parameter->index - parameter->function->results.count;
+}
+
+static inline bool roots_is_dynamic_shared(const Root *root) {
+    return root->kind == ROOT_SHARED && !root->size;
+}
+
 /* Whether its bounds are known only at launch. */
 static inline bool roots_has_object(const Root *root) {
     return root->kind == ROOT_ARGUMENT || root->kind == ROOT_GLOBAL;

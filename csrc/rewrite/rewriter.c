@@ -38,6 +38,13 @@ void rewriter_link(Rewriter *rewriter, Link **list, void *item) {
     *list = link;
 }
 
+void rewriter_list_use(Rewriter *rewriter, CheckUse use) {
+    use.next = rewriter->result->uses;
+    const CheckUse *listed = arena_copy(&rewriter->result->arena, &use, 1, sizeof use);
+    rewriter_need(rewriter, listed);
+    rewriter->result->uses = listed;
+}
+
 const char *rewriter_vformat(Rewriter *rewriter, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);

@@ -265,6 +265,11 @@ typedef struct {
 
 enum { SEGMENT_MAX_GROUPS = 8, SEGMENT_MAX_STEPS = 512, SEGMENT_MAX_DISPLACEMENT = 1 << 24 };
 
+/* Whether an address can be tested as an anchor plus this constant. */
+static inline bool segment_can_span(int64_t offset) {
+    return offset > -SEGMENT_MAX_DISPLACEMENT && offset < SEGMENT_MAX_DISPLACEMENT;
+}
+
 /* A straight run of steps, whose accesses are all tested at its start. */
 struct Segment {
     Step *first, *last;
@@ -347,6 +352,13 @@ struct Rewriter {
     Map places; /* from a file's number and a line to the number of that place */
 };
 
+/* What the source says of one of the kernel's parameters. */
+static inline CheckParameter rewriter_parameter(const Rewriter *rewriter,
+                                                const PtxVariable *parameter) {
+    const CheckParameter *known = rewriter->request->parameters;
+    return known ? known[check_parameter_number(parameter)] : CHECK_MAYBE_POINTER;
+}
+
 /* rewriter.c. These leave through `escape` when they fail. */
 
 /* Ends with "the checker does not support `what`", at the statement if there is one. */
@@ -356,6 +368,7 @@ _Noreturn void rewriter_refuse_instruction(Rewriter *rewriter, const PtxStatemen
 void rewriter_need(Rewriter *rewriter, bool has_memory);
 void *rewriter_new(Rewriter *rewriter, size_t count, size_t size);
 void rewriter_link(Rewriter *rewriter, Link **list, void *item);
+void rewriter_list_use(Rewriter *rewriter, CheckUse use); /* in CheckedPtx.uses */
 const char *rewriter_format(Rewriter *rewriter, const char *format, ...) PRINTF_LIKE(2);
 const char *rewriter_vformat(Rewriter *rewriter, const char *format, va_list arguments);
 

@@ -73,10 +73,7 @@ static void note_variable(Function *function, Step *step, const PtxOperand *oper
 }
 
 CheckSpace roots_extent_space(const Root *root) {
-    const PtxVariable *variable = root->variable;
-    const PtxFunction *owner = variable->function;
-    bool is_argument =
-        owner->is_kernel && variable->index < owner->results.count + owner->parameters.count;
+    bool is_argument = root->variable->function->is_kernel && steps_is_in_signature(root->variable);
     return is_argument ? CHECK_CONSTANT : CHECK_LOCAL;
 }
 

@@ -7,10 +7,6 @@
 
 enum { MAX_MEMOS = 8, MAX_SCANNED = 8, TESTS_FOR_SCAN = 8 };
 
-static bool is_near(int64_t offset) {
-    return offset > -SEGMENT_MAX_DISPLACEMENT && offset < SEGMENT_MAX_DISPLACEMENT;
-}
-
 static Value value_of(Function *function, const Segment *segment, const PtxOperand *operand) {
     if (operand->kind == PTX_REGISTER && function->registers[operand->reg].set_in == segment)
         return function->registers[operand->reg].value;
@@ -52,7 +48,7 @@ static bool fold_constant(Function *function, const Step *step, Value *value) {
     const PtxStatement *statement = step->statement;
     const PtxOperand *operands = statement->operands.items;
     bool adds = statement->opcode == PTX_OP_ADD && statement->operands.count == 3 &&
-                operands[2].kind == PTX_INTEGER && is_near(operands[2].value);
+                operands[2].kind == PTX_INTEGER && segment_can_span(operands[2].value);
     if ((!adds && statement->opcode != PTX_OP_MOV) || statement->operands.count < 2 ||
         operands[1].kind != PTX_REGISTER || statement->modifiers.count != 1 ||
         !is_address_type(ptx_type_named(statement->modifiers.items[0])))
@@ -100,7 +96,8 @@ static bool suits(const Access *access, const Root *root) {
 
 static bool has_fast_test(const Function *function, const Access *access, Origin origin) {
     bool is_narrow = steps_width(access->base) == 32;
-    if (!is_near(access->offset) || (is_narrow && access->space != PTX_SHARED)) return false;
+    if (!segment_can_span(access->offset) || (is_narrow && access->space != PTX_SHARED))
+        return false;
     if (origin.kind == ORIGIN_STATIC) return suits(access, origin.root);
     if (access->space == PTX_SHARED && !function->rewriter->result->shared_count) return false;
     return origin.kind == ORIGIN_DYNAMIC && access->facts.space != CHECK_GENERIC_SHARED &&
@@ -167,7 +164,7 @@ static bool can_be_tested(Function *function, const Segment *segment, const Acce
         function->registers[second->reg].set_in == segment)
         return false;
     return is_known(anchor) && has_fast_test(function, access, anchor.origin) &&
-           is_near(anchor.offset + access->offset);
+           segment_can_span(anchor.offset + access->offset);
 }
 
 static void add_to_group(Function *function, Segment *segment, Access *access) {

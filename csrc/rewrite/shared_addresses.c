@@ -14,7 +14,7 @@ static uint32_t *words_of(Function *function, const Step *step, uint32_t *word) 
     if (!access || access->space != PTX_PARAM || access->element_count != 1) return NULL;
     *word = calls_word(function, step, 0);
     if (*word == CHECK_PASSED_WORDS) return NULL;
-    Interface *interface = step->call ? calls_interface(function, step->call) : function->interface;
+    Interface *interface = calls_interface_crossed(function, step);
     bool is_argument = (access->facts.mode == CHECK_READ) == !step->call;
     return is_argument ? &interface->shared_arguments : &interface->shared_results;
 }

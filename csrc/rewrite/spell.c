@@ -140,10 +140,8 @@ const char *spell_copy_reads(Function *function, const Access *access) {
 }
 
 static bool is_product_without_rounding(const PtxStatement *statement) {
-    if (statement->opcode != PTX_OP_MUL) return false;
-    VEC_EACH(modifier, &statement->modifiers)
-        if (ptx_type_is_float(ptx_type_named(*modifier))) return !ptx_has_rounding(statement);
-    return false;
+    return statement->opcode == PTX_OP_MUL && steps_has_floats(statement) &&
+           !ptx_has_rounding(statement);
 }
 
 /* Constants are read where the plain module keeps them. A skipped load may make a branch diverge.

@@ -22,6 +22,17 @@ uint32_t steps_width(const PtxOperand *operand) {
     return operand->kind == PTX_VARIABLE && operand->variable->space == PTX_SHARED ? 32 : 64;
 }
 
+bool steps_has_floats(const PtxStatement *statement) {
+    VEC_EACH(modifier, &statement->modifiers)
+        if (ptx_type_is_float(ptx_type_named(*modifier))) return true;
+    return false;
+}
+
+bool steps_is_in_signature(const PtxVariable *variable) {
+    const PtxFunction *owner = variable->function;
+    return variable->index < owner->results.count + owner->parameters.count;
+}
+
 bool steps_is_frame(const PtxVariable *variable) {
     return !strncmp(variable->name, "__local_depot", strlen("__local_depot"));
 }
@@ -112,10 +123,6 @@ static void read_access(Function *function, Step *step) {
     access->facts.is_strong = ptx_order(statement) != PTX_ORDER_WEAK;
 }
 
-static bool is_own_parameter(const Function *function, const PtxVariable *variable) {
-    return variable->index < function->ptx->results.count + function->ptx->parameters.count;
-}
-
 /* The compiler's own slots, at constant places in its frame, need no check. */
 static bool is_frame_slot(const Function *function, const Access *access) {
     if (!steps_is_frame_pointer(access->base) || access->facts.mode == CHECK_ATOMIC) return false;
@@ -133,7 +140,7 @@ static Role role_of_access(Function *function, Step *step) {
         return is_frame_slot(function, access) ? ROLE_PURE : ROLE_ACCESS;
     if (access->base->variable->space != PTX_PARAM || !access->base->variable->function)
         rewriter_refuse(function->rewriter, step->statement, "this form of address");
-    return access->facts.mode == CHECK_READ && is_own_parameter(function, access->base->variable)
+    return access->facts.mode == CHECK_READ && steps_is_in_signature(access->base->variable)
                ? ROLE_PURE
                : ROLE_OTHER;
 }

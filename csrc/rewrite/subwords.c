@@ -14,12 +14,6 @@ typedef struct {
     bool is_atomic, is_passed;
 } Rounding;
 
-static const Step *only_definition(const Function *function, const PtxOperand *operand) {
-    const Link *only =
-        operand->kind == PTX_REGISTER ? function->registers[operand->reg].definitions : NULL;
-    return only && !only->next ? ((const Definition *)only->item)->step : NULL;
-}
-
 static bool is_operation(const Step *step, PtxOpcode opcode) {
     return step && step->statement->opcode == opcode && step->statement->operands.count == 3;
 }
@@ -35,7 +29,7 @@ static int64_t mask_of(const Function *function, const Step *step) {
     uint64_t mask;
     bool is_remainder = is_operation(step, PTX_OP_REM);
     if ((!is_remainder && !is_operation(step, PTX_OP_AND)) ||
-        !constants_find(function, &step->statement->operands.items[2], &mask))
+        !registers_constant(function, &step->statement->operands.items[2], &mask))
         return 0;
     if (is_remainder) return mask == 4 ? 3 : 0;
     return ptx_has_modifier(step->statement, "b64") ? (int64_t)mask : (int32_t)mask;
@@ -71,9 +65,8 @@ static void follow(Rounding *rounding, uint32_t reg) {
         if (++rounding->visits > MAX_VISITS) return;
         if (is_copy(step)) follow(rounding, step->definitions.items->reg);
         rounding->is_passed |= step->call != NULL;
-        if (!steps_is_plain_access(step) || access->base->kind != PTX_REGISTER ||
-            access->base->reg != reg || access->offset || access->facts.mode == CHECK_WRITE ||
-            access->facts.size != rounding->word_size)
+        if (!steps_is_plain_access(step) || !registers_is(access->base, reg) || access->offset ||
+            access->facts.mode == CHECK_WRITE || access->facts.size != rounding->word_size)
             continue;
         rounding->is_atomic |= access->is_ordered;
         rewriter_link(rounding->function->rewriter, &rounding->accesses, step);
@@ -90,7 +83,7 @@ static uint32_t width_near(const Function *function, const Step *step) {
         const Step *other = &function->steps.items[index];
         uint64_t shifted;
         if (index > step->index && is_operation(other, PTX_OP_SHL) &&
-            constants_find(function, &other->statement->operands.items[1], &shifted) &&
+            registers_constant(function, &other->statement->operands.items[1], &shifted) &&
             (shifted == 0xff || shifted == 0xffff))
             return shifted == 0xff ? 1 : 2;
         int64_t mask = mask_of(function, other);
@@ -111,9 +104,8 @@ static bool takes_value(const Function *function, uint32_t reg, int *visits) {
             if (takes_value(function, step->definitions.items->reg, visits)) return true;
         } else if (is_operation(step, PTX_OP_AND)) {
             const PtxOperand *a = &step->statement->operands.items[1];
-            bool is_first = a->kind == PTX_REGISTER && a->reg == reg;
-            if (is_operation(only_definition(function, is_first ? a + 1 : a), PTX_OP_SHL))
-                return true;
+            const PtxOperand *other = registers_is(a, reg) ? a + 1 : a;
+            if (is_operation(registers_only_setter(function, other), PTX_OP_SHL)) return true;
         } else if (opcode != PTX_OP_ATOM && opcode != PTX_OP_SETP && opcode != PTX_OP_NOT &&
                    !step->call) {
             return true;
@@ -137,18 +129,10 @@ static bool reads_value(const Rounding *rounding) {
            !strstr(function->ptx->name, "__cuda_atomic_exchange");
 }
 
-static void list_use(const Function *function, CheckUse use) {
-    CheckedPtx *result = function->rewriter->result;
-    CheckUse *listed = arena_alloc(&result->arena, 1, sizeof *listed);
-    rewriter_need(function->rewriter, listed);
-    use.next = result->uses;
-    *listed = use;
-    result->uses = listed;
-}
-
 static void mark_access(const Function *function, const Step *step, const PtxStatement *rounding) {
     step->access->facts.is_subword = true;
-    list_use(function, (CheckUse){step->statement, .kind = USE_OF_SUBWORD, .rounding = rounding});
+    rewriter_list_use(function->rewriter,
+                      (CheckUse){step->statement, .kind = USE_OF_SUBWORD, .rounding = rounding});
 }
 
 void subwords_find(Function *function) {
@@ -162,8 +146,8 @@ void subwords_find(Function *function) {
         if (!width || pointer->kind != PTX_REGISTER) continue;
         Subword *subword = rewriter_new(function->rewriter, 1, sizeof *subword);
         *subword = (Subword){pointer, rounding.word_size == 2 ? 1 : width, reads_value(&rounding)};
-        list_use(function, (CheckUse){mask->statement, .kind = USE_OF_POINTER,
-                                      .subword_size = subword->size});
+        rewriter_list_use(function->rewriter, (CheckUse){mask->statement, .kind = USE_OF_POINTER,
+                                                         .subword_size = subword->size});
         EACH_LINK(link, rounding.accesses) {
             Access *access = ((Step *)link->item)->access;
             access->subword = subword;

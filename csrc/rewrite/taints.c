@@ -28,10 +28,9 @@ typedef struct {
 
 /* An argument that points to numbers wider than a byte, by the kernel's signature. */
 static bool is_plain(const Function *function, const Access *access) {
-    const CheckParameter *known = function->rewriter->request->parameters;
     const Root *root = access->origin.root;
-    return known && root && root->kind == ROOT_ARGUMENT &&
-           known[root->variable->index - function->ptx->results.count] == CHECK_POINTER_TO_NUMBERS;
+    return root && root->kind == ROOT_ARGUMENT &&
+           rewriter_parameter(function->rewriter, root->variable) == CHECK_POINTER_TO_NUMBERS;
 }
 
 static bool is_whole(const Move *move, const Survey *survey) {
@@ -73,12 +72,6 @@ static void explore(const Function *function, uint32_t reg, bool is_intact, Surv
     }
 }
 
-static bool loads_floats(const Step *load) {
-    VEC_EACH(modifier, &load->statement->modifiers)
-        if (ptx_type_is_float(ptx_type_named(*modifier))) return true;
-    return false;
-}
-
 static bool is_shared(const Access *access) {
     const Root *root = access->origin.root;
     return access->space == PTX_SHARED || (root && root->kind == ROOT_SHARED);
@@ -87,8 +80,8 @@ static bool is_shared(const Access *access) {
 /* A small struct or union is copied as one integer. But so is every pointer in a debug build, and
  * every key of a sort in shared memory, and those kernels should not pay for taints. */
 static bool may_be_small_struct(const Function *function, const Step *load) {
-    return load->access->facts.size > 1 && !loads_floats(load) && !is_shared(load->access) &&
-           (load->access->origin.root || !function->rewriter->is_debug);
+    return load->access->facts.size > 1 && !steps_has_floats(load->statement) &&
+           !is_shared(load->access) && (load->access->origin.root || !function->rewriter->is_debug);
 }
 
 /* Whether the load can be the first to meet unwritten bytes in a struct. */
@@ -132,7 +125,7 @@ static bool is_in_frame(const Function *function, const Access *access) {
 }
 
 static uint32_t *passed_words(Function *function, const Step *step, Holder holder) {
-    Interface *interface = step->call ? calls_interface(function, step->call) : function->interface;
+    Interface *interface = calls_interface_crossed(function, step);
     return holder.kind == HOLDER_ARGUMENT ? &interface->tainted_arguments
                                           : &interface->tainted_results;
 }

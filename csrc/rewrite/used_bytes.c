@@ -18,10 +18,6 @@ typedef struct {
     int deferred_count;
 } Fate;
 
-static bool names(const PtxOperand *operand, uint32_t reg) {
-    return operand->kind == PTX_REGISTER && operand->reg == reg;
-}
-
 static bool is_deferred_to(const Fate *fate, const Step *step) {
     for (int i = 0; i < fate->deferred_count; i++)
         if (fate->deferred_uses[i].step == step) return true;
@@ -40,8 +36,9 @@ static bool note_selp(Step *step, uint32_t reg, Fate *fate) {
     const PtxStatement *statement = step->statement;
     const PtxOperand *operands = statement->operands.items;
     return statement->opcode == PTX_OP_SELP && statement->operands.count == 4 &&
-           !statement->guard && names(&operands[1], reg) != names(&operands[2], reg) &&
-           defer_to(fate, step, &operands[3], names(&operands[1], reg));
+           !statement->guard &&
+           registers_is(&operands[1], reg) != registers_is(&operands[2], reg) &&
+           defer_to(fate, step, &operands[3], registers_is(&operands[1], reg));
 }
 
 /* "a && b" loses its branch if b loads only from a fixed place in a variable. Just one side may be
@@ -53,7 +50,7 @@ static bool note_short_circuit(Step *step, uint32_t reg, Fate *fate) {
            (statement->opcode == PTX_OP_AND || statement->opcode == PTX_OP_OR) &&
            ptx_has_modifier(statement, "pred") && statement->operands.count == 3 &&
            !statement->guard && !step->deferred_uses && !is_deferred_to(fate, step) &&
-           defer_to(fate, step, &operands[names(&operands[1], reg) ? 2 : 1],
+           defer_to(fate, step, &operands[registers_is(&operands[1], reg) ? 2 : 1],
                     statement->opcode == PTX_OP_AND);
 }
 
@@ -69,7 +66,7 @@ static bool note_carried_use(Function *function, Step *step, Fate *fate) {
 
 static bool stores(const Step *step, uint32_t reg) {
     return step->access && step->access->kind == ACCESS_PLAIN &&
-           step->access->facts.mode == CHECK_WRITE && !names(step->access->base, reg);
+           step->access->facts.mode == CHECK_WRITE && !registers_is(step->access->base, reg);
 }
 
 /* Whether the slot that a step stores into the compiler's frame can never be read: unoptimised
@@ -80,7 +77,7 @@ static bool is_dead_store(Function *function, const Step *store, uint32_t reg) {
     int64_t from = INT64_MAX, to = 0, size = (int64_t)slot->facts.element_size;
     for (int64_t element = 0, at = slot->offset; element < slot->element_count;
          element++, at += size) {
-        if (!names(&slot->elements[element], reg)) continue;
+        if (!registers_is(&slot->elements[element], reg)) continue;
         if (at < from) from = at;
         to = at + size;
     }
@@ -139,18 +136,15 @@ static bool computes_pair(const PtxStatement *statement) {
     return ptx_has_modifier(statement, "f16x2") || ptx_has_modifier(statement, "bf16x2");
 }
 
-static size_t register_size(const PtxOperand *operand) {
-    return operand->kind == PTX_REGISTER ? ptx_type_size(operand->variable->type) : 0;
-}
-
 static bool is_two_halves(const PtxOperand *operand) {
     return operand->kind == PTX_VECTOR && operand->parts.count == 2 &&
-           (register_size(&operand->parts.items[0]) == 2 ||
-            register_size(&operand->parts.items[1]) == 2);
+           (registers_size(&operand->parts.items[0]) == 2 ||
+            registers_size(&operand->parts.items[1]) == 2);
 }
 
 static Halves halves_that_name(const PtxOperand *low, const PtxOperand *high, uint32_t reg) {
-    return (names(low, reg) ? LOW_HALF : NO_HALF) | (names(high, reg) ? HIGH_HALF : NO_HALF);
+    return (registers_is(low, reg) ? LOW_HALF : NO_HALF) |
+           (registers_is(high, reg) ? HIGH_HALF : NO_HALF);
 }
 
 /* Which halves of one result of a pure step depend on these `halves` of a register. */
@@ -163,10 +157,10 @@ static Halves halves_reached(const Definition *result, uint32_t reg, Halves halv
         if (count == 3 && computes_pair(statement) && ptx_has_modifier(statement, "f32"))
             return halves_that_name(from + 1, from, reg);
         bool takes_low = statement->modifiers.count == 2 && ptx_has_modifier(statement, "u16") &&
-                         register_size(to) == 2;
+                         registers_size(to) == 2;
         return takes_low && halves == HIGH_HALF ? NO_HALF : BOTH_HALVES;
     }
-    if (statement->opcode == PTX_OP_MOV && register_size(to) == 4 && is_two_halves(from))
+    if (statement->opcode == PTX_OP_MOV && registers_size(to) == 4 && is_two_halves(from))
         return halves_that_name(&from->parts.items[0], &from->parts.items[1], reg);
     if (statement->opcode == PTX_OP_MOV && is_two_halves(to))
         return halves & halves_that_name(&to->parts.items[0], &to->parts.items[1], result->reg)
@@ -174,7 +168,8 @@ static Halves halves_reached(const Definition *result, uint32_t reg, Halves halv
                    : NO_HALF;
     bool keeps_apart = statement->opcode == PTX_OP_MOV || statement->opcode == PTX_OP_SELP ||
                        computes_pair(statement);
-    return keeps_apart && register_size(to) == 4 && from->kind != PTX_VECTOR ? halves : BOTH_HALVES;
+    return keeps_apart && registers_size(to) == 4 && from->kind != PTX_VECTOR ? halves
+                                                                              : BOTH_HALVES;
 }
 
 static bool is_half_used(const Function *function, uint32_t reg, Halves halves,
@@ -186,7 +181,7 @@ static bool is_half_used(const Function *function, uint32_t reg, Halves halves,
             step->access->facts.element_size <= 2)
             continue;
         if (step->role != ROLE_PURE || step->access || ptx_has_modifier(step->statement, "cc") ||
-            (step->statement->guard && names(step->statement->guard, reg)))
+            (step->statement->guard && registers_is(step->statement->guard, reg)))
             return true;
         search->meets_pair |= computes_pair(step->statement);
         VEC_EACH(result, &step->definitions) {
@@ -205,7 +200,7 @@ static uint32_t bytes_in_dropped_halves(const Function *function, const Access *
                                         uint32_t element) {
     const PtxOperand *target = &load->elements[element];
     uint32_t size = load->facts.element_size, dropped = 0;
-    if (load->is_ordered || size != register_size(target) || (size != 2 && size != 4)) return 0;
+    if (load->is_ordered || size != registers_size(target) || (size != 2 && size != 4)) return 0;
     for (uint32_t at = 0; at < size; at += 2) {
         HalfSearch search = {0};
         Halves halves = size == 2 ? BOTH_HALVES : at ? HIGH_HALF : LOW_HALF;
@@ -289,13 +284,9 @@ static bool sets_bit_field(const Function *function, const Step *load) {
 
 static void list_use(const Function *function, const Step *step, uint32_t used_bytes,
                      bool may_be_discarded) {
-    CheckedPtx *result = function->rewriter->result;
     if (used_bytes == (1u << step->access->facts.size) - 1 && !may_be_discarded) return;
-    CheckUse *use = arena_alloc(&result->arena, 1, sizeof *use);
-    rewriter_need(function->rewriter, use);
-    *use = (CheckUse){step->statement, used_bytes, may_be_discarded, result->uses,
-                      .kind = USE_OF_RESULT};
-    result->uses = use;
+    CheckUse use = {step->statement, used_bytes, may_be_discarded, .kind = USE_OF_RESULT};
+    rewriter_list_use(function->rewriter, use);
 }
 
 /* A load of which nothing is used was kept on purpose, by `volatile` or a debug build. */
