@@ -7,8 +7,7 @@ const char *carrying_is_on(Function *function) {
 
 static void clear(Function *function, const char *variable, uint32_t offset, uint32_t bytes) {
     if (!bytes) return;
-    const char *start = emit_value(function, 64, "cvta.local.u", "%s",
-                                   emit_value(function, 64, "mov.u", "%s", variable));
+    const char *start = emit_local_address(function, variable);
     runtime_call(function, NULL, "clear", "%s, %u", emit_plus(function, 64, start, offset), bytes);
 }
 

@@ -62,9 +62,7 @@ static void follow_pair(Function *function, const Definition *definition, const 
 static const char *single_origin(Function *function, const Definition *definition) {
     if (definition->flow == FLOW_PARAMETER)
         return values_parameter_origin(function, definition->word);
-    if (definition->flow == FLOW_RESULT)
-        return emit_value(function, 64, "ld.u", "[%s+%zu]", values_thread(function),
-                          offsetof(CheckThread, passed) + definition->word * sizeof(uint64_t));
+    if (definition->flow == FLOW_RESULT) return values_passed_origin(function, definition->word);
     if (definition->flow != FLOW_ROOT) return companions_operand(function, NULL);
     lose_sight_of(definition->root);
     return companions_origin(function, (Origin){ORIGIN_STATIC, .root = definition->root});

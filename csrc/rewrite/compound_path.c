@@ -60,8 +60,7 @@ static void move_valid_part(Function *function, const Access *access, const char
              fragment->element == ELEMENT_F32 || size == 8 ? 'f' : 'b', 8 * size, *copy, at * size,
              spell_operand(function, &fragment->registers[at]));
     const char *address = spell_access_address(function, access);
-    const char *stack = emit_value(function, 64, "cvta.local.u", "%s",
-                                   emit_value(function, 64, "mov.u", "%s", *copy));
+    const char *stack = emit_local_address(function, *copy);
     runtime_call(function, NULL, "tile", "%s, %s, 0x%" PRIx64 ", %s", address, valid,
                  describe_tile(access).bits, stack);
     for (uint32_t at = 0; !tile->is_store && at < fragment->register_count; at++)

@@ -60,6 +60,9 @@ const char *emit_value(Function *function, uint32_t bits, const char *operation,
                        ...) PRINTF_LIKE(4);
 /* `value` plus a constant: a new register, unless that is 0. */
 const char *emit_plus(Function *function, uint32_t bits, const char *value, int64_t constant);
+/* A new register with the generic address of a variable on the stack. */
+const char *emit_local_address(Function *function, const char *variable);
+
 /* `*predicate |= a comparison b`, where the predicate may be NULL and `type` is 's' or 'u'. */
 void emit_condition(Function *function, const char **predicate, const char *comparison, char type,
                     uint32_t bits, const char *a, const char *b);
@@ -90,24 +93,34 @@ void emit_declaration(Text *text, const PtxVariable *variable, const char *name)
     } while (0)
 
 /* launch_values.c: registers that hold what the launch, or the caller, says. */
-const char *values_thread(Function *function);
+const char *values_thread(Function *function); /* the address of the CheckThread */
 const char *values_lane(Function *function);
 const char *values_active_lanes(Function *function); /* as they are just here */
+/* The step's place, or the caller's if it has none. `step` may be NULL. */
 const char *values_place(Function *function, const Step *step);
+/* A word of CheckThread.passed: as it is just here, and as it was on entry. */
+const char *values_passed_origin(Function *function, uint32_t word);
 const char *values_parameter_origin(Function *function, uint32_t word);
+/* One field of the CheckHeader, of the CheckLaunch, or of a root's CheckBounds. */
 #define VALUES_HEADER(function, field)                                                             \
     values_header(function, offsetof(CheckHeader, field), 8 * sizeof((CheckHeader *)0)->field)
+#define VALUES_LAUNCH(function, field)                                                             \
+    values_launch(function, offsetof(CheckLaunch, field), 8 * sizeof((CheckLaunch *)0)->field)
 #define VALUES_BOUNDS(function, root, field)                                                       \
     values_bounds(function, root, offsetof(CheckBounds, field))
 const char *values_header(Function *function, size_t offset, uint32_t bits);
+const char *values_launch(Function *function, size_t offset, uint32_t bits);
 const char *values_bounds(Function *function, Root *root, size_t offset);
 /* The number of the root's bounds among the kernel's arguments, or -1. */
 int values_bounds_number(Function *function, Root *root);
 /* The address of the bounds of an origin, which are closed unless that is an object. */
 const char *values_bounds_of(Function *function, const char *origin);
-const char *values_object(Function *function, Root *root);
+/* New registers with the `begin` and the `end` of the CheckBounds at that address. */
+void values_load_ends(Function *function, const char *bounds, const char **begin, const char **end);
+const char *values_object(Function *function, Root *root); /* the address of its CheckObject */
 /* Where a root other than an argument starts, as an address of `space` with `bits` bits. */
 const char *values_address(Function *function, Root *root, PtxSpace space, uint32_t bits);
+/* Likewise, where shared memory starts. */
 const char *values_shared(Function *function, PtxSpace space, uint32_t bits);
 /* The first cell of shared memory: 32 bits in the shared space, or 64 generic ones. */
 const char *values_first_shared_cell(Function *function, uint32_t bits);

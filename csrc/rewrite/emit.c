@@ -52,6 +52,11 @@ const char *emit_plus(Function *function, uint32_t bits, const char *value, int6
     return constant ? emit_value(function, bits, "add.s", "%s, %" PRId64, value, constant) : value;
 }
 
+const char *emit_local_address(Function *function, const char *variable) {
+    const char *address = emit_value(function, 64, "mov.u", "%s", variable);
+    return emit_value(function, 64, "cvta.local.u", "%s", address);
+}
+
 void emit_condition(Function *function, const char **predicate, const char *comparison, char type,
                     uint32_t bits, const char *a, const char *b) {
     const char *result = emit_temporary(function, 1);

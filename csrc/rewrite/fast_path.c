@@ -3,10 +3,6 @@
  * sure of a failure, since the runtime has the last word. */
 #include "rewrite/emission.h"
 
-_Static_assert(sizeof(CheckLaunch) % 16 == 0 && sizeof(CheckObject) % 16 == 0 &&
-                   offsetof(CheckLaunch, closed) % 16 == 0,
-               "both bounds are loaded at once");
-
 /* The groups that are tested together, and what has been found so far. */
 typedef struct {
     Function *function;
@@ -106,8 +102,8 @@ static void test_dynamic(Test *test, Subject *subject) {
     Function *function = test->function;
     const char *bounds =
         values_bounds_of(function, companions_origin(function, subject->group->anchor.origin));
-    const char *begin = emit_temporary(function, 64), *end = emit_temporary(function, 64);
-    emit(function, "ld.global.v2.u64 {%s, %s}, [%s]", begin, end, bounds);
+    const char *begin, *end;
+    values_load_ends(function, bounds, &begin, &end);
     subject->object = bounds;
     subject->cells =
         emit_value(function, 64, "ld.global.u", "[%s+%zu]", bounds, offsetof(CheckBounds, cells));

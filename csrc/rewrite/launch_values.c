@@ -14,8 +14,7 @@ const char *values_thread(Function *function) {
                     function->rewriter->result->has_taints ? sizeof(CheckThread)
                                                            : offsetof(CheckThread, struct_before));
     *thread = "$_thread";
-    return emit_value(function, 64, "cvta.local.u", "%s",
-                      emit_value(function, 64, "mov.u", "%s", *thread));
+    return emit_local_address(function, *thread);
 }
 
 const char *values_lane(Function *function) {
@@ -36,19 +35,32 @@ const char *values_place(Function *function, const Step *step) {
     return emit_value(function, 32, "ld.param.u", "[$_place]");
 }
 
+const char *values_passed_origin(Function *function, uint32_t word) {
+    return emit_value(function, 64, "ld.u", "[%s+%zu]", values_thread(function),
+                      offsetof(CheckThread, passed) + word * sizeof(uint64_t));
+}
+
 const char *values_parameter_origin(Function *function, uint32_t word) {
     const char **origin = &function->output->kept.incoming[word];
-    EMIT_ONCE(function, origin,
-              emit_value(function, 64, "ld.u", "[%s+%zu]", values_thread(function),
-                         offsetof(CheckThread, passed) + word * sizeof(uint64_t)));
+    EMIT_ONCE(function, origin, values_passed_origin(function, word));
     return *origin;
 }
 
+/* A word of something that no kernel changes. */
+static const char *load_fixed(Function *function, const char *record, size_t offset,
+                              uint32_t bits) {
+    return emit_value(function, bits, "ld.global.nc.u", "[%s+%zu]", record, offset);
+}
+
+const char *values_launch(Function *function, size_t offset, uint32_t bits) {
+    return load_fixed(function, VALUES_HEADER(function, launch), offset, bits);
+}
+
+/* The CheckLaunch starts with a copy of the header, and the CheckThread with its address. */
 static const char *read_header(Function *function, size_t offset, uint32_t bits) {
     if (offset == offsetof(CheckHeader, launch))
         return emit_value(function, bits, "ld.u", "[%s]", values_thread(function));
-    return emit_value(function, bits, "ld.global.nc.u", "[%s+%zu]", VALUES_HEADER(function, launch),
-                      offset);
+    return values_launch(function, offset, bits);
 }
 
 const char *values_header(Function *function, size_t offset, uint32_t bits) {
@@ -87,6 +99,17 @@ const char *values_bounds_of(Function *function, const char *origin) {
     const char *is_object =
         emit_value(function, 1, "setp.ge.s64", "%s, %d", origin, CHECK_FIRST_OBJECT);
     return emit_value(function, 64, "selp.b", "%s, %s, %s", origin, closed, is_object);
+}
+
+_Static_assert(sizeof(CheckLaunch) % 16 == 0 && sizeof(CheckObject) % 16 == 0 &&
+                   offsetof(CheckLaunch, closed) % 16 == 0,
+               "both ends are loaded at once");
+
+void values_load_ends(Function *function, const char *bounds, const char **begin,
+                      const char **end) {
+    *begin = emit_temporary(function, 64);
+    *end = emit_temporary(function, 64);
+    emit(function, "ld.global.v2.u64 {%s, %s}, [%s]", *begin, *end, bounds);
 }
 
 const char *values_shared(Function *function, PtxSpace space, uint32_t bits) {
@@ -133,10 +156,8 @@ static const char *block_number(Function *function) {
 /* As shared_cells in the runtime. */
 static const char *spilled_cells(Function *function) {
     const char *launch = VALUES_HEADER(function, launch);
-    const char *spill = emit_value(function, 64, "ld.global.nc.u", "[%s+%zu]", launch,
-                                   offsetof(CheckLaunch, spill));
-    const char *count = emit_value(function, 32, "ld.global.nc.u", "[%s+%zu]", launch,
-                                   offsetof(CheckLaunch, spill_count));
+    const char *spill = load_fixed(function, launch, offsetof(CheckLaunch, spill), 64);
+    const char *count = load_fixed(function, launch, offsetof(CheckLaunch, spill_count), 32);
     const char *slot = emit_value(function, 32, "mov.u", "%%smid");
     slot = emit_value(function, 32, "rem.u", "%s, %s", slot, count);
     const char *block = block_number(function);
@@ -177,6 +198,6 @@ const char *values_function_address(Function *function, const PtxFunction *targe
     if (target->is_kernel)
         rewriter_refuse(function->rewriter, NULL, "taking the address of a kernel");
     function->rewriter->result->uses_function_table = true;
-    return emit_value(function, 64, "ld.global.nc.u", "[%s+%zu]",
-                      VALUES_HEADER(function, functions), target->index * sizeof(uint64_t));
+    return load_fixed(function, VALUES_HEADER(function, functions),
+                      target->index * sizeof(uint64_t), 64);
 }

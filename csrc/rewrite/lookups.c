@@ -4,28 +4,20 @@
 
 enum { MAX_REMEMBERED = 64, MAX_QUICK = 64 };
 
-#define LAUNCH_FIELD(function, field)                                                              \
-    launch_field(function, offsetof(CheckLaunch, field), 8 * sizeof((CheckLaunch *)0)->field)
-
-static const char *launch_field(Function *function, size_t offset, uint32_t bits) {
-    return emit_value(function, bits, "ld.global.nc.u", "[%s+%zu]", VALUES_HEADER(function, launch),
-                      offset);
-}
-
 #define INDEX_FIELD(function, field)                                                               \
     index_field(function, offsetof(CheckIndex, field), 8 * sizeof((CheckIndex *)0)->field)
 
 static const char *index_field(Function *function, size_t offset, uint32_t bits) {
     const char **kept = &function->output->kept.index[offset / 4];
-    EMIT_ONCE(function, kept, launch_field(function, offsetof(CheckLaunch, index) + offset, bits));
+    EMIT_ONCE(function, kept, values_launch(function, offsetof(CheckLaunch, index) + offset, bits));
     return *kept;
 }
 
 const char *lookups_is_inside(Function *function, const char *pointer, const char *origin,
                               bool at_start) {
     const char *bounds = values_bounds_of(function, origin);
-    const char *begin = emit_temporary(function, 64), *end = emit_temporary(function, 64);
-    emit(function, "ld.global.v2.u64 {%s, %s}, [%s]", begin, end, bounds);
+    const char *begin, *end;
+    values_load_ends(function, bounds, &begin, &end);
     const char *is_past =
         emit_value(function, 1, at_start ? "setp.ge.s64" : "setp.gt.s64", "%s, %s", pointer, begin);
     return emit_value(function, 1, "setp.lt.and.s64", "%s, %s, %s", pointer, end, is_past);
@@ -66,11 +58,11 @@ static void find_in_index(Function *function, const char *pointer, const char *o
 /* Whether this launch has gone forward from a boundary pointer that came from `source`. */
 static const char *is_noted(Function *function, const char *object, const char *source) {
     const char *bytes =
-        emit_value(function, 64, "sub.s", "%s, %s", object, LAUNCH_FIELD(function, table));
+        emit_value(function, 64, "sub.s", "%s, %s", object, VALUES_LAUNCH(function, table));
     const char *id =
         emit_value(function, 32, "div.u", "%s, %zu",
                    emit_value(function, 32, "cvt.u32.u64", "%s", bytes), sizeof(CheckObject));
-    id = emit_value(function, 32, "add.u", "%s, %s", id, LAUNCH_FIELD(function, object_count));
+    id = emit_value(function, 32, "add.u", "%s, %s", id, VALUES_LAUNCH(function, object_count));
     const char *key =
         emit_value(function, 64, "bfe.u", "%s, 3, %d",
                    emit_value(function, 64, "mov.b", "%s", source), CHECK_SOURCE_BITS);
@@ -95,7 +87,7 @@ static void try_start(Function *function, const char *pointer, const char *sourc
     emit(function, "@!%s bra %s", lookups_is_inside(function, pointer, object, true), other);
     const char *before = emit_value(function, 64, "max.u", "%s, %s",
                                     emit_plus(function, 64, object, -(int64_t)sizeof(CheckObject)),
-                                    LAUNCH_FIELD(function, table));
+                                    VALUES_LAUNCH(function, table));
     const char *begin = emit_value(function, 64, "ld.global.u", "[%s]", before);
     const char *size =
         emit_value(function, 64, "ld.global.u", "[%s+%zu]", before, offsetof(CheckObject, size));
@@ -133,8 +125,8 @@ void lookups_search(Function *function, const Definition *definition, const char
                *origin = emit_companion(function, definition->reg);
     rewriter->result->uses_index = true;
     find_in_index(function, pointer, origin);
-    const char *begin = emit_temporary(function, 64), *end = emit_temporary(function, 64);
-    emit(function, "ld.global.v2.u64 {%s, %s}, [%s]", begin, end, origin);
+    const char *begin, *end;
+    values_load_ends(function, origin, &begin, &end);
     const char *is_before =
         emit_value(function, 1, function->goes_forward ? "setp.lt.s64" : "setp.le.s64", "%s, %s",
                    pointer, begin);

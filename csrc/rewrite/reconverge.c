@@ -138,6 +138,14 @@ static void release_others(Function *function, const Step *step) {
     return_together(function, aside);
 }
 
+/* `guard` may be NULL. */
+static void wait_for_warp(Function *function, const PtxOperand *guard) {
+    if (guard)
+        emit(function, "@%s bar.warp.sync 0xffffffff", spell_operand(function, guard));
+    else
+        emit(function, "bar.warp.sync 0xffffffff");
+}
+
 /* On sm_90, ptxas's code for a barrier that is not aligned lets part of a warp run on, if that part
  * arrives while the rest is still inside a function that has yielded. (Such a function seems to
  * reuse the register that holds the parts together.) It happens in plain CUDA C too. A first wait
@@ -147,10 +155,7 @@ void reconverge_barrier(Function *function, const Step *step) {
     if (statement->opcode != PTX_OP_BARRIER || ptx_is_aligned(statement) ||
         ptx_has_modifier(statement, "cluster"))
         return;
-    if (statement->guard)
-        emit(function, "@%s bar.warp.sync 0xffffffff", spell_operand(function, statement->guard));
-    else
-        emit(function, "bar.warp.sync 0xffffffff");
+    wait_for_warp(function, statement->guard);
 }
 
 /* ptxas trusts an aligned instruction to find its warp in one piece. */
@@ -160,12 +165,9 @@ void reconverge_warp(Function *function, const Step *step) {
     if ((effect != PTX_EFFECT_WARP && effect != PTX_EFFECT_TILE) || !ptx_is_aligned(statement) ||
         function->output->is_whole)
         return;
-    bool is_guarded = statement->guard && effect == PTX_EFFECT_WARP;
-    if (is_guarded)
-        return emit(function, "@%s bar.warp.sync 0xffffffff",
-                    spell_operand(function, statement->guard));
-    emit(function, "bar.warp.sync 0xffffffff");
-    function->output->is_whole = true;
+    const PtxOperand *guard = effect == PTX_EFFECT_WARP ? statement->guard : NULL;
+    wait_for_warp(function, guard);
+    function->output->is_whole = !guard;
 }
 
 const char *reconverge_all_agree(Function *function, const char *holds) {

@@ -22,8 +22,7 @@ void stack_list_extent(Function *function, const char *record, const char *begin
 }
 
 static const char *extent_record(Function *function, const Root *root) {
-    const char *records = emit_value(function, 64, "mov.u", "$_extents");
-    return emit_plus(function, 64, emit_value(function, 64, "cvta.local.u", "%s", records),
+    return emit_plus(function, 64, emit_local_address(function, "$_extents"),
                      root->id * (int64_t)sizeof(CheckExtent));
 }
 
