@@ -1,11 +1,10 @@
 /* From a fault to its FaultFacts: first what every fault has, then what its cause calls for. */
 #include "checker/describe.h"
-#include "code/grid_workspace.h"
-
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "checker/bind.h"
+#include "code/grid_workspace.h"
 #include "messages/fault.h"
 #include "ptx/effects.h"
 

@@ -67,8 +67,7 @@ static void note_doubt(const CheckedLaunch *run, const Fault *fault) {
 
 static void identify(const CheckedLaunch *run, Fault *fault) {
     uint64_t origin = fault->detail.origin;
-    bool is_argument = fault->id == CHECK_ID_NOTHING && origin >= CHECK_FROM_ARGUMENT &&
-                       origin < CHECK_FIRST_OBJECT;
+    bool is_argument = fault->id == CHECK_ID_NOTHING && check_is_from_argument(origin);
     fault->binding =
         bind_id(run, is_argument ? (uint32_t)(origin - CHECK_FROM_ARGUMENT) : fault->id);
     if (fault->binding.span.allocation)

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/shape.h"
 #include "checker/bind.h"
+#include "checker/room.h"
 
 enum { MAX_TABLES = 8, MAX_TABLE_BYTES = 1 << 20, MIN_THREADS = 1 << 10 };
 enum { ALL_PROVEN = PROVEN_INSIDE | PROVEN_ALIGNED | PROVEN_WRITTEN };

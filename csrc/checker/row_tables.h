@@ -5,7 +5,6 @@
 #define CHECKER_ROW_TABLES_H
 
 #include "checker/checked_launch.h"
-#include "checker/room.h"
 
 /* Adds to `proofs`, which has those of all accesses that have a root. */
 bool row_tables_prove(const CheckedLaunch *run, const Reach *answers, uint8_t *proofs,

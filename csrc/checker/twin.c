@@ -218,7 +218,6 @@ static bool offer_way_out(const TwinMaker *maker, Error *error) {
 bool twin_load(TwinMaker *maker, const Launch *launch, Twin *twin, Error *error) {
     Backend *backend = maker->device->backend;
     void *module = NULL;
-    if (twin->module) return true;
     if (!load(maker, launch, twin, &module, error)) {
         if (module) backend->ops->unload(backend, module);
         return offer_way_out(maker, error);

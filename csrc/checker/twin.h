@@ -55,8 +55,9 @@ Twin *twin_for(TwinMaker *maker, const Launch *launch, Error *error);
 /* Gives it a lean one, for these proofs, that is loaded. */
 Twin *twin_make_lean(TwinMaker *maker, const Launch *launch, Twin *general, const uint8_t *proofs,
                      Error *error);
-bool twin_load(TwinMaker *maker, const Launch *launch, Twin *twin, Error *error); /* unless it is */
-void twin_free(Backend *backend, Twin *twin);                                     /* takes NULL */
+/* Loads one that has no `module` yet. */
+bool twin_load(TwinMaker *maker, const Launch *launch, Twin *twin, Error *error);
+void twin_free(Backend *backend, Twin *twin); /* takes NULL */
 
 /* A block's shared memory: the user's bytes, where their cells start, and the cells' size. */
 typedef struct {

@@ -1,7 +1,5 @@
 /* Which instructions a survey understands: plain arithmetic on integers and predicates. One with
  * any modifier that is not named here, such as .sat or .cc, is not among them. */
-#include <string.h>
-
 #include "reach/plan.h"
 
 uint32_t decode_register_bits(const PtxFunction *kernel, uint32_t reg) {

@@ -10,7 +10,6 @@
  * A guess stands if it holds on entry, and a walk that assumes it shows that it holds in the next
  * turn too. Otherwise it is weakened, and the walk is made again.
  */
-#include "base/numbers.h"
 #include "reach/survey.h"
 
 enum { MAX_CEILINGS = 4 };

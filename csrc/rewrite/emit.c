@@ -134,8 +134,7 @@ const char *emit_companion(Function *function, uint32_t reg) {
 }
 
 const char *emit_variable(Function *function, const PtxVariable *variable) {
-    if (variable->index < function->ptx->results.count + function->ptx->parameters.count)
-        return variable->name;
+    if (steps_is_in_signature(variable)) return variable->name;
     const char **name = &function->output->kept.variables[variable->index];
     if (*name) return *name;
     *name = emit_name(function, "$_v%u", variable->index);

@@ -143,6 +143,10 @@ enum {
     CHECK_FIRST_OBJECT = 1 << 16,
 };
 
+CHECK_FUNCTION int check_is_from_argument(uint64_t origin) {
+    return origin >= CHECK_FROM_ARGUMENT && origin < CHECK_FIRST_OBJECT;
+}
+
 typedef enum {
     CHECK_TAG_UNSURE = 8, /* made from two pointers: the address decides */
     CHECK_TAG_EXTENT,     /* below the tag: the address of a CheckExtent */

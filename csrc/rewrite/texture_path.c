@@ -6,8 +6,9 @@
 
 _Static_assert(CHECK_AXES == +GEOMETRY_AXES && CHECK_LAYERED == +GEOMETRY_LAYERED &&
                    CHECK_WRAP == +EDGE_WRAP && CHECK_CLAMP == +EDGE_CLAMP &&
-                   CHECK_MIRROR == +EDGE_MIRROR && CHECK_SURFACE_TRAP == +SURFACE_TRAP &&
-                   CHECK_SURFACE_CLAMP == +SURFACE_CLAMP,
+                   CHECK_MIRROR == +EDGE_MIRROR && CHECK_BORDER == +EDGE_BORDER &&
+                   CHECK_SURFACE_TRAP == +SURFACE_TRAP && CHECK_SURFACE_CLAMP == +SURFACE_CLAMP &&
+                   CHECK_SURFACE_ZERO == +SURFACE_ZERO,
                "the device runtime has its own names for these");
 
 static const char *launch_field(Function *function, uint32_t bits, size_t offset) {

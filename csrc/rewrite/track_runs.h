@@ -11,10 +11,8 @@
 #include "rewrite/layout.h"
 
 #ifdef __CUDACC__
-#define TRACK_INLINE __device__ __forceinline__
 #define TRACK_LOWEST_BIT(word) (__ffsll(word) - 1)
 #else
-#define TRACK_INLINE static inline
 #define TRACK_LOWEST_BIT(word) __builtin_ctzll(word)
 #endif
 
@@ -54,25 +52,25 @@ typedef struct {
     uint32_t count; /* that have been begun */
 } TrackCursor;
 
-TRACK_INLINE void track_emit(void *sink, TrackRun run); /* the includer's */
+CHECK_FUNCTION void track_emit(void *sink, TrackRun run); /* the includer's */
 
 /* A bit for each of a word's bytes that has been touched in that way. */
-TRACK_INLINE uint32_t track_bytes(uint64_t word, uint32_t kind) {
+CHECK_FUNCTION uint32_t track_bytes(uint64_t word, uint32_t kind) {
     word = word >> kind / 2 * CHECK_STRONG_SHIFT & 0x0f0f0f0f0f0f0f0f;
     word = (word | word >> 4) & 0x00ff00ff00ff00ff;
     word = (word | word >> 8) & 0x0000ffff0000ffff;
     return (uint32_t)(word | word >> 16);
 }
 
-TRACK_INLINE void track_flush(const TrackCursor *cursor, const TrackSheet *sheet, uint32_t kind,
-                              void *sink) {
+CHECK_FUNCTION void track_flush(const TrackCursor *cursor, const TrackSheet *sheet, uint32_t kind,
+                                void *sink) {
     TrackRun run = {cursor->start, cursor->end, sheet->number, kind};
     if (cursor->count > sheet->allowance) run.kind |= TRACK_UNSURE;
     if (cursor->count) track_emit(sink, run);
 }
 
-TRACK_INLINE void track_add_run(TrackCursor *cursor, uint64_t start, uint64_t end,
-                                const TrackSheet *sheet, uint32_t kind, void *sink) {
+CHECK_FUNCTION void track_add_run(TrackCursor *cursor, uint64_t start, uint64_t end,
+                                  const TrackSheet *sheet, uint32_t kind, void *sink) {
     if (start != cursor->end && cursor->count <= sheet->allowance) {
         track_flush(cursor, sheet, kind, sink);
         cursor->start = start;
@@ -81,8 +79,8 @@ TRACK_INLINE void track_add_run(TrackCursor *cursor, uint64_t start, uint64_t en
     cursor->end = end;
 }
 
-TRACK_INLINE void track_add_bytes(TrackCursor *cursor, uint64_t address, uint64_t bytes,
-                                  const TrackSheet *sheet, uint32_t kind, void *sink) {
+CHECK_FUNCTION void track_add_bytes(TrackCursor *cursor, uint64_t address, uint64_t bytes,
+                                    const TrackSheet *sheet, uint32_t kind, void *sink) {
     while (bytes) {
         uint64_t beyond = bytes + (bytes & -bytes); /* the carry stops where the lowest run ends */
         track_add_run(cursor, address + TRACK_LOWEST_BIT(bytes), address + TRACK_LOWEST_BIT(beyond),

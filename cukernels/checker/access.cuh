@@ -66,7 +66,7 @@ INLINE bool can_reach(CheckAccess access, uint32_t space) {
 
 // An address that no memory can have is never trusted, nor an argument that the host found wild.
 INLINE bool is_trusted(const CheckLaunch *launch, const CheckDetail &detail) {
-    bool is_argument = detail.origin >= CHECK_FROM_ARGUMENT && detail.origin < CHECK_FIRST_OBJECT;
+    bool is_argument = check_is_from_argument(detail.origin);
     if (!launch->trusts_unknown || is_argument || detail.address >> ADDRESS_BITS) return false;
     uint16_t &has_trusted = open_report(launch)->summary.has_trusted;
     if (!fresh(has_trusted)) has_trusted = true;
@@ -124,7 +124,8 @@ INLINE void record_unwritten(const CheckThread *thread, uint32_t place, const Ta
 INLINE uint32_t defer(CheckAccess access, uint32_t &missing) {
     uint32_t elements = 0, bytes = (1u << access.element_size) - 1;
 #pragma unroll 1
-    for (uint32_t element = 0; element < 4; element++, bytes <<= access.element_size) {
+    for (uint32_t element = 0; element < CHECK_MAX_ELEMENTS;
+         element++, bytes <<= access.element_size) {
         if (!(access.deferred >> element & 1) || !(missing & bytes)) continue;
         elements |= 1 << element;
         missing &= ~bytes;

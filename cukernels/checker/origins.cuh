@@ -242,7 +242,7 @@ INLINE void aim_at_block(const CheckHeap *heap, uint64_t origin, Target &target)
 // The host does not know the heap's blocks. For an argument that points into the heap, it leaves
 // the pointer as the start of an empty object.
 INLINE uint64_t find_for(const CheckThread *thread, uint64_t address, uint64_t origin) {
-    bool is_argument = origin >= CHECK_FROM_ARGUMENT && origin < CHECK_FIRST_OBJECT;
+    bool is_argument = check_is_from_argument(origin);
     uint64_t pointer =
         is_argument ? launch_objects(launch_of(thread))[origin - CHECK_FROM_ARGUMENT].bounds.begin
                     : 0;

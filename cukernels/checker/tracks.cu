@@ -5,15 +5,15 @@ constexpr uint32_t EVERYONE = 0xffffffff;
 static_assert(TRACK_PATCH_WORDS == 32, "each lane takes one word of a patch");
 
 // All lanes follow the runs, and the first writes them down.
-TRACK_INLINE void track_emit(void *sink, TrackRun run) {
+CHECK_FUNCTION void track_emit(void *sink, TrackRun run) {
     if (threadIdx.x) return;
     const TrackBatch *batch = (const TrackBatch *)sink;
     uint32_t index = atomicAdd((uint32_t *)batch->count, 1);
     if (index < TRACK_MAX_RUNS) ((TrackRun *)batch->runs)[index] = run;
 }
 
-TRACK_INLINE void take_patch(const TrackSheet &sheet, uint64_t patch, TrackCursor *cursors,
-                             void *sink) {
+CHECK_FUNCTION void take_patch(const TrackSheet &sheet, uint64_t patch, TrackCursor *cursors,
+                               void *sink) {
     uint64_t index = patch * TRACK_PATCH_WORDS + threadIdx.x;
     uint64_t *reads = (uint64_t *)sheet.words[0] + index,
              *writes = (uint64_t *)sheet.words[1] + index;
