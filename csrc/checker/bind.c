@@ -113,8 +113,9 @@ static bool note_use(CheckedLaunch *run, const Binding *binding, Error *error) {
     if (!launch_add_use(run->launch, (LaunchUse){allocation, binding->root->is_read, writes},
                         error))
         return false;
-    return !binding->root->is_read || (scan_if_due(&run->checker->scanner, allocation, error) &&
-                                       blanks_review(&run->checker->blanks, allocation, error));
+    if (!binding->root->is_read) return true;
+    return scan_if_due(&run->checker->scanner, allocation, error) &&
+           blanks_review(&run->checker->blanks, allocation, error);
 }
 
 static bool bind_root(CheckedLaunch *run, Binding *binding, CheckObject *object, Error *error) {
@@ -217,8 +218,8 @@ bool bind_objects(CheckedLaunch *run, Error *error) {
     }
     if (!structs_prepare_targets(run, error)) return false;
     run->needs_table |= code->searches || run->has_boundary;
-    if ((run->needs_table && !bind_foreign(checker, error)) || !follow_tracks(run, error))
-        return false;
+    if (run->needs_table && !bind_foreign(checker, error)) return false;
+    if (!follow_tracks(run, error)) return false;
     checker->staging.staged.count =
         sizeof(CheckLaunch) + checker->staging.bindings.count * sizeof(CheckObject);
     for (uint32_t id = 0; id < checker->staging.bindings.count; id++)

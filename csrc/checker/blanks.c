@@ -9,7 +9,8 @@ static bool mark(Device *device, Address start, size_t size, Error *error) {
     size_t words = size / 4 * 4;
     const uint32_t marker = CHECK_MARKER;
     if (words && !DEVICE_CALL(device, error, fill, start, marker, 4, words)) return false;
-    return words == size || DEVICE_CALL(device, error, write, start + words, &marker, size - words);
+    if (words == size) return true;
+    return DEVICE_CALL(device, error, write, start + words, &marker, size - words);
 }
 
 /* Work on any stream may have used this memory, or be about to. */

@@ -129,7 +129,8 @@ static void note_full_heap(CheckedLaunch *run, const Fault *fault) {
     HeapBooks *heap = &run->checker->heap;
     if (!run->has_full_heap) {
         heap->shortfall += heap->state.demand;
-        heap->denied = heap->denied_sizes_vary = 0;
+        heap->denied = 0;
+        heap->denied_sizes_vary = false;
         heap->denied_size = fault->lowest;
     }
     run->has_full_heap = true;
@@ -185,19 +186,26 @@ static void report_gaps(const CheckedLaunch *run, const CheckReport *report) {
                    kernel);
 }
 
-bool faults_report(CheckedLaunch *run, Error *error) {
+/* The objects are read back too if they can tell which boundaries were reached. */
+static bool read_report(const CheckedLaunch *run, CheckReport *report, Error *error) {
     Checker *checker = run->checker;
+    Staging *staging = &checker->staging;
+    if (!DEVICE_CALL(checker->device, error, read, report, checker->report.address, sizeof *report))
+        return false;
+    if (!run->has_boundary) return true;
+    return DEVICE_CALL(checker->device, error, read, staging->staged.items,
+                       staging->on_device.address, staging->staged.count);
+}
+
+bool faults_report(CheckedLaunch *run, Error *error) {
     if (!run->summary.used) return true;
     CheckReport *report = malloc(sizeof *report);
     Fault *faults = calloc(run->summary.used, sizeof *faults);
-    bool reported = (report && faults) || error_no_memory(error);
-    reported = reported &&
-               DEVICE_CALL(checker->device, error, read, report, checker->report.address,
-                           sizeof *report) &&
-               (!run->has_boundary ||
-                DEVICE_CALL(checker->device, error, read, checker->staging.staged.items,
-                            checker->staging.on_device.address, checker->staging.staged.count)) &&
-               explain_all(run, report, faults, error);
+    bool reported = false;
+    if (report && faults)
+        reported = read_report(run, report, error) && explain_all(run, report, faults, error);
+    else
+        error_no_memory(error);
     if (reported) report_gaps(run, report);
     free(report);
     free(faults);

@@ -41,8 +41,8 @@ bool heap_refresh(HeapBooks *heap, Error *error) {
     CheckHeap *state = &heap->state;
     if (!DEVICE_CALL(heap->device, error, read, state, heap->books.address, sizeof *state))
         return false;
-    return !state->anchor || state->highest - ~state->not_lowest <= state->span ||
-           error_set(error, ERROR_UNSUPPORTED,
+    if (!state->anchor || state->highest - ~state->not_lowest <= state->span) return true;
+    return error_set(error, ERROR_UNSUPPORTED,
                      "the checker does not support a device heap that is not in one piece: use %s",
                      phrase_for(PHRASE_UNCHECKED, heap->device->whole_program));
 }

@@ -66,8 +66,8 @@ bool checker_read(Checker *checker, Span span, Site site, Error *error) {
     bool was_read = read_excusing_padding(checker, span, &cells, error);
     UnwrittenRuns runs = was_read ? find_runs(&cells, span) : (UnwrittenRuns){0};
     free(cells.cells);
-    return was_read &&
-           (!runs.count || report_runs(checker->device, allocation, site, &runs, error));
+    if (!runs.count) return was_read;
+    return report_runs(checker->device, allocation, site, &runs, error);
 }
 
 /* Clears the flags of the elements that have a byte between these offsets, padding aside. */

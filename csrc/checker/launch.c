@@ -41,13 +41,15 @@ static bool prepare_shared(CheckedLaunch *run, LaunchShape *shape, Error *error)
 static bool prepare_outputs(CheckedLaunch *run, Error *error) {
     Checker *checker = run->checker;
     CheckLaunch *staged = staging_launch(&run->checker->staging);
-    if ((run->twin->code.prints &&
-         !pool_reserve(&checker->pool, &checker->output, OUTPUT_BYTES, error)) ||
-        (run->trace && !pool_reserve(&checker->pool, &run->traced,
-                                     TRACE_MAX_ACCESSES * sizeof(CheckTraced), error)) ||
-        (!checker->is_report_clean &&
-         !DEVICE_CALL(checker->device, error, fill, checker->report.address, 0, 4,
-                      sizeof(CheckReport))))
+    if (run->twin->code.prints &&
+        !pool_reserve(&checker->pool, &checker->output, OUTPUT_BYTES, error))
+        return false;
+    if (run->trace && !pool_reserve(&checker->pool, &run->traced,
+                                    TRACE_MAX_ACCESSES * sizeof(CheckTraced), error))
+        return false;
+    if (!checker->is_report_clean &&
+        !DEVICE_CALL(checker->device, error, fill, checker->report.address, 0, 4,
+                     sizeof(CheckReport)))
         return false;
     if (checker->attention) *checker->attention = 0;
     staged->header.report = checker->report.address;
@@ -64,9 +66,8 @@ static bool prepare_lookups(CheckedLaunch *run, Error *error) {
     CheckLaunch *staged = staging_launch(&run->checker->staging);
     if (!texture_table_prepare(&checker->textures, run->launch, run->twin, staged, error))
         return false;
-    if ((run->needs_table && !table_update(&checker->table, run->trace, error)) ||
-        (run->launch->kernel->uses_heap && !heap_prepare(&checker->heap, error)))
-        return false;
+    if (run->needs_table && !table_update(&checker->table, run->trace, error)) return false;
+    if (run->launch->kernel->uses_heap && !heap_prepare(&checker->heap, error)) return false;
     if (run->twin->code.uses_index && !index_update(&checker->index, &staged->index, error))
         return false;
     staged->header.launch = checker->staging.on_device.address;
@@ -146,9 +147,9 @@ static bool collect(CheckedLaunch *run, Error *error) {
     Device *device = checker->device;
     CheckSummary *summary = &run->summary;
     Address report = checker->report.address;
-    if ((run->launch->kernel->uses_heap && !heap_refresh(&checker->heap, error)) ||
-        ((!checker->attention || *checker->attention) &&
-         !DEVICE_CALL(device, error, read, summary, report, sizeof *summary)))
+    if (run->launch->kernel->uses_heap && !heap_refresh(&checker->heap, error)) return false;
+    bool may_have_news = !checker->attention || *checker->attention;
+    if (may_have_news && !DEVICE_CALL(device, error, read, summary, report, sizeof *summary))
         return false;
     report_unknown_memory(run);
     tracks_collect(&checker->tracker, run->launch->footprint);
@@ -158,9 +159,10 @@ static bool collect(CheckedLaunch *run, Error *error) {
     if (summary->has_news && (!output_collect(run, error) || !faults_report(run, error)))
         return false;
     if (summary->used || summary->has_reaches) return true;
-    checker->is_report_clean =
-        !summary->has_news || DEVICE_CALL(device, error, fill, report, 0, 4, sizeof *summary);
-    return checker->is_report_clean;
+    if (summary->has_news && !DEVICE_CALL(device, error, fill, report, 0, 4, sizeof *summary))
+        return false;
+    checker->is_report_clean = true;
+    return true;
 }
 
 /* A launch that was stopped has still found and printed something. */

@@ -21,7 +21,8 @@ static bool next_argument(void *context, size_t offset, size_t size, void *value
 static bool next_string(void *context, uint64_t address, size_t limit, Text *text) {
     Reader *reader = context;
     const char *end = memchr(reader->at, 0, (size_t)(reader->end - reader->at));
-    (void)address, (void)limit;
+    (void)address;
+    (void)limit;
     if (!end) return false;
     text_append(text, reader->at, (size_t)(end - reader->at));
     reader->at = end + 1;

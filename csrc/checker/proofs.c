@@ -52,10 +52,11 @@ static bool make_plan(const CheckedLaunch *run, Twin *general, Error *error) {
     Proving *proving = &general->proving;
     if (proving->plan) return true;
     proving->latest = arena_alloc(&code->arena, code->asked.count, 1);
-    if (proving->latest)
-        proving->plan = reach_plan(&code->arena, run->launch->kernel->entry->function,
-                                   code->questions.items, code->questions.count);
-    return proving->plan || error_no_memory(error);
+    if (!proving->latest) return error_no_memory(error);
+    proving->plan = reach_plan(&code->arena, run->launch->kernel->entry->function,
+                               code->questions.items, code->questions.count);
+    if (!proving->plan) return error_no_memory(error);
+    return true;
 }
 
 /* A kernel whose numbers change with every launch is surveyed only while that is a small part. */

@@ -58,7 +58,8 @@ static bool ask_host(Scanner *scanner, Search *search, Span span, uint32_t *foun
 
 static bool find_gap(Device *device, Span batch, const Cells *cells, uint32_t *found,
                      Error *error) {
-    (void)device, (void)error;
+    (void)device;
+    (void)error;
     *found = cells_find(cells, batch.start, false) < cells->end;
     return true;
 }
@@ -88,7 +89,8 @@ bool scan_now(Scanner *scanner, Allocation *allocation, Error *error) {
     bool done = is_for_device(scanner, span) ? ask_device(scanner, &scanner->find_gap, arguments,
                                                           COUNT_OF(arguments), &found, error)
                                              : ask_host(scanner, find_gap, span, &found, error);
-    return done && (found || shadow_set(scanner->shadows, span, true, error));
+    if (!done || found) return done;
+    return shadow_set(scanner->shadows, span, true, error);
 }
 
 bool scan_markers(Scanner *scanner, Span span, Error *error) {
@@ -100,8 +102,8 @@ bool scan_markers(Scanner *scanner, Span span, Error *error) {
     bool done = is_for_device(scanner, span) ? ask_device(scanner, &scanner->find_change, arguments,
                                                           COUNT_OF(arguments), &found, error)
                                              : ask_host(scanner, find_change, span, &found, error);
-    return done &&
-           (!found || shadow_set(scanner->shadows, shadow_span(span.allocation), true, error));
+    if (!done || !found) return done;
+    return shadow_set(scanner->shadows, shadow_span(span.allocation), true, error);
 }
 
 /* One that stays partial is looked at half as often each time, and also once the host has written

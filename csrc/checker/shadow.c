@@ -28,8 +28,8 @@ bool cells_read(Shadows *shadows, Span span, Cells *cells, Error *error) {
     cells->count = (round_up(cells->end, 8) - cells->first) / 4;
     if (!(cells->cells = calloc(cells->count + sizeof(uint64_t), 1))) return error_no_memory(error);
     if (shadow->state == SHADOW_WHOLE) memset(cells->cells, CHECK_CELL_FULL, cells->count);
-    return shadow->state != SHADOW_PARTIAL ||
-           DEVICE_CALL(shadows->device, error, read, cells->cells,
+    if (shadow->state != SHADOW_PARTIAL) return true;
+    return DEVICE_CALL(shadows->device, error, read, cells->cells,
                        cell_of(span.allocation, cells->first), cells->count);
 }
 

@@ -180,9 +180,10 @@ static bool upload(Table *table, size_t first, size_t last, Error *error) {
     }
     for (size_t i = first; i < last; i++)
         table->objects.items[i].bounds.origin = table->on_device.address + i * step;
-    return first == last || DEVICE_CALL(table->shadows->device, error, write,
-                                        table->on_device.address + first * step,
-                                        table->objects.items + first, (last - first) * step);
+    if (first == last) return true;
+    return DEVICE_CALL(table->shadows->device, error, write,
+                       table->on_device.address + first * step, table->objects.items + first,
+                       (last - first) * step);
 }
 
 bool table_update(Table *table, bool is_closed, Error *error) {

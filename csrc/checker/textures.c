@@ -82,8 +82,8 @@ static bool find_cells(Shadows *shadows, TextureObject *object, uint64_t *cells,
     if (shadow->state == SHADOW_PARTIAL && !may_relapse && !object->is_written &&
         !scan_if_due(shadows, object, error))
         return false;
-    return (object->is_written && !may_relapse) ||
-           shadow_cells(shadows, object->allocation, cells, error);
+    if (object->is_written && !may_relapse) return true;
+    return shadow_cells(shadows, object->allocation, cells, error);
 }
 
 static bool wants_tracks(const Launch *launch, const Allocation *allocation) {

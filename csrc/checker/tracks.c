@@ -89,8 +89,10 @@ bool tracks_follow(Tracker *tracker, const Launch *launch, Allocation *allocatio
     if (!shadow->tracks.size && !footprint_wants(launch->footprint, allocation)) return true;
     Error failure = {0};
     if (shadow->tracks.size ||
-        (tracker->followed.count < MAX_FOLLOWED && make_tracks(tracker, allocation, &failure)))
-        return VEC_PUSH(&tracker->followed, allocation) || error_no_memory(error);
+        (tracker->followed.count < MAX_FOLLOWED && make_tracks(tracker, allocation, &failure))) {
+        if (!VEC_PUSH(&tracker->followed, allocation)) return error_no_memory(error);
+        return true;
+    }
     if (failure.sticky || failure.kind == ERROR_HOST_MEMORY) {
         *error = failure;
         return false;

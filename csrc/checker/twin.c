@@ -205,7 +205,8 @@ static bool load(TwinMaker *maker, const Launch *launch, Twin *twin, void **modu
         !DEVICE_CALL(device, error, variable, kernel->module->handle, CHECK_FUNCTION_TABLE,
                      &twin->functions))
         return false;
-    return !kernel->uses_heap || heap_add_places(maker->heap, kernel, &twin->code, error);
+    if (!kernel->uses_heap) return true;
+    return heap_add_places(maker->heap, kernel, &twin->code, error);
 }
 
 static bool offer_way_out(const TwinMaker *maker, Error *error) {

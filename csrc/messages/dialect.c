@@ -49,8 +49,10 @@ void dialect_translate(Text *hint, Dialect dialect) {
     Text translated = {.failed = hint->failed};
     for (const char *at = hint->data; *at;) {
         size_t length = translate_start(&translated, at, dialect);
-        if (!length) text_append(&translated, at, length = 1);
-        at += length;
+        if (length)
+            at += length;
+        else
+            text_append(&translated, at++, 1);
     }
     text_free(hint);
     *hint = translated;

@@ -129,8 +129,12 @@ static void add_combination(System *system, const Row *above, const Row *below, 
 static void eliminate(System *system, uint32_t column, int most_parents) {
     Row bounds[MAX_ROWS];
     uint32_t count = 0, kept = 0;
-    for (const Row *row = system->rows; row < system->rows + system->count; row++)
-        *(row->factors[column] ? &bounds[count++] : &system->rows[kept++]) = *row;
+    for (const Row *row = system->rows; row < system->rows + system->count; row++) {
+        if (row->factors[column])
+            bounds[count++] = *row;
+        else
+            system->rows[kept++] = *row;
+    }
     system->count = kept;
     survey_charge(system->survey, 10 * (uint64_t)kept + (uint64_t)count * count);
     for (const Row *above = bounds; above < bounds + count; above++)

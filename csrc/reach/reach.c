@@ -6,7 +6,9 @@ ReachPlan *reach_plan(Arena *arena, const PtxFunction *kernel, const ReachQuesti
     ReachPlan *plan = arena_alloc(arena, 1, sizeof *plan);
     if (!plan) return NULL;
     *plan = (ReachPlan){arena, kernel, questions, .question_count = count};
-    return graph_build(plan) && (plan->is_hopeless || slice_find(plan)) ? plan : NULL;
+    if (!graph_build(plan)) return NULL;
+    if (!plan->is_hopeless && !slice_find(plan)) return NULL;
+    return plan;
 }
 
 static bool is_about(const ReachPlan *plan, const Memory *memory, LaunchShape shape,
@@ -39,10 +41,12 @@ const Reach *reach_survey(ReachPlan *plan, LaunchShape shape, const uint8_t *arg
                           uint64_t *work) {
     Memory *memory = &plan->memories[plan->surveys % REACH_MEMORIES];
     size_t bytes = plan->kernel->parameter_bytes;
-    if (!memory->answers &&
-        (!(memory->arguments = arena_alloc(plan->arena, bytes + 1, 1)) ||
-         !(memory->answers = arena_alloc(plan->arena, plan->question_count + 1, sizeof(Reach)))))
-        return NULL;
+    if (!memory->answers) {
+        memory->arguments = arena_alloc(plan->arena, bytes + 1, 1);
+        if (!memory->arguments) return NULL;
+        memory->answers = arena_alloc(plan->arena, plan->question_count + 1, sizeof(Reach));
+        if (!memory->answers) return NULL;
+    }
     memory->grid = shape.grid;
     memory->block = shape.block;
     if (bytes) memcpy(memory->arguments, arguments, bytes);

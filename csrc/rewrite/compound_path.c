@@ -52,9 +52,11 @@ static void move_valid_part(Function *function, const Access *access, const char
     const PtxFragment *fragment = &tile->fragment;
     uint32_t size = fragment->register_size;
     const char **copy = &function->output->kept.fragment;
-    if (!*copy)
-        text_format(&function->output->declarations, ".local .align 8 .b8 %s[%d];\n",
-                    *copy = "$_fragment", CHECK_FRAGMENT_BYTES);
+    if (!*copy) {
+        *copy = "$_fragment";
+        text_format(&function->output->declarations, ".local .align 8 .b8 %s[%d];\n", *copy,
+                    CHECK_FRAGMENT_BYTES);
+    }
     for (uint32_t at = 0; tile->is_store && at < fragment->register_count; at++)
         emit(function, "st.local.%c%u [%s+%u], %s",
              fragment->element == ELEMENT_F32 || size == 8 ? 'f' : 'b', 8 * size, *copy, at * size,

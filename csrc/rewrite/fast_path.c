@@ -261,10 +261,11 @@ static void test_partial(Test *test, const Subject *first, const char *slow) {
         if (!subject->group->reads_cells ||
             (subject != first && (!first->root || subject->root != first->root)))
             continue;
-        if (!whole)
+        if (!whole) {
+            whole = emit_new_label(function);
             emit(function, "@%s bra %s",
-                 emit_value(function, 1, "setp.eq.u64", "%s, 0", subject->cells),
-                 whole = emit_new_label(function));
+                 emit_value(function, 1, "setp.eq.u64", "%s, 0", subject->cells), whole);
+        }
         if (subject->is_due)
             test_cells_if_due(test, subject, slow);
         else

@@ -44,8 +44,12 @@ static const char *translate(Function *function, const Step *call, const char **
                                        values_function_address(function, *callee));
         emit(function, "@%s mov.u64 %s, %s", is_it, twin, twin_of(function, *callee));
         emit(function, "or.pred %s, %s, %s", is_known, is_known, is_it);
-        if (*targets) text_add(list, ", ");
-        if (!*targets) text_format(list, "%s: .calltargets ", *targets = emit_new_label(function));
+        if (*targets) {
+            text_add(list, ", ");
+        } else {
+            *targets = emit_new_label(function);
+            text_format(list, "%s: .calltargets ", *targets);
+        }
         text_add(list, twin_of(function, *callee));
     }
     if (*targets) text_add(list, ";\n");

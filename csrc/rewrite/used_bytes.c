@@ -29,7 +29,8 @@ static bool defer_to(Fate *fate, Step *step, const PtxOperand *condition, bool w
         return false;
     fate->deferred_uses[fate->deferred_count++] =
         (DeferredUse){fate->load, 0, step, condition, when_true};
-    return fate->is_used = true;
+    fate->is_used = true;
+    return true;
 }
 
 static bool note_selp(Step *step, uint32_t reg, Fate *fate) {

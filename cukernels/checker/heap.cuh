@@ -69,7 +69,8 @@ INLINE void mark_interior(const CheckHeap *heap, uint64_t begin, uint64_t size) 
     for (uint64_t back = 1; at + CHECK_GRANULE <= begin + size; at += CHECK_GRANULE, back++) {
         volatile uint64_t &bits = granule_at(heap, at);
         CheckGranule granule = {bits};
-        granule.state = CHECK_INTERIOR, granule.size = back;
+        granule.state = CHECK_INTERIOR;
+        granule.size = back;
         bits = granule.bits();
     }
 }
@@ -89,8 +90,11 @@ INLINE uint64_t enter_block(CheckHeap *heap, uint64_t begin, uint64_t size, uint
     if (!heap_covers(heap, begin) || !heap_covers(heap, begin + size)) return CHECK_NO_ORIGIN;
     volatile uint64_t &bits = granule_at(heap, begin);
     CheckGranule granule = {bits};
-    granule.state = CHECK_LIVE, granule.start = (begin - first) / CHECK_BLOCK_ALIGNMENT;
-    granule.generation++, granule.place = place, granule.size = size;
+    granule.state = CHECK_LIVE;
+    granule.start = (begin - first) / CHECK_BLOCK_ALIGNMENT;
+    granule.generation++;
+    granule.place = place;
+    granule.size = size;
     bits = granule.bits();
     mark_interior(heap, begin, size);
     clear_cells(heap, begin, size);
@@ -115,7 +119,8 @@ INLINE void note_demand(CheckThread *thread, CheckHeap *heap, uint64_t cost) {
 INLINE bool retire_block(const CheckHeap *heap, uint64_t origin, uint32_t place) {
     uint64_t &bits = granule_at(heap, block_begin(origin));
     CheckGranule live = {fresh(bits)}, dead = live;
-    dead.state = CHECK_DEAD, dead.place = place;
+    dead.state = CHECK_DEAD;
+    dead.place = place;
     return live.state == CHECK_LIVE && describes(live, origin) &&
            atomicCAS((Word *)&bits, live.bits(), dead.bits()) == live.bits();
 }

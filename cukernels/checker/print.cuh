@@ -100,7 +100,9 @@ struct Format {
         return at < end ? *at : 0;
     }
     INLINE bool accept(char wanted) {
-        return next() == wanted && ++at;
+        if (next() != wanted) return false;
+        at++;
+        return true;
     }
 };
 

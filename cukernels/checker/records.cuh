@@ -106,7 +106,10 @@ INLINE uint32_t variant_of(uint64_t origin) {
 OUTLINE void record(const CheckThread *thread, uint32_t fault, uint32_t place, uint32_t id,
                     const CheckDetail *detail) {
     CheckKey key = {0};
-    key.fault = fault, key.place = place, key.id = id, key.variant = variant_of(detail->origin);
+    key.fault = fault;
+    key.place = place;
+    key.id = id;
+    key.variant = variant_of(detail->origin);
     CheckRecord *record = claim_record(open_report(launch_of(thread)), key);
     if (!record) return;
     uint64_t offset = detail->address - detail->begin + CHECK_SIGN, self = thread_in_grid();
