@@ -31,10 +31,16 @@ static void begin(Draft *draft, const BarrierFacts *facts, const char *headline)
                  own_thread(draft, facts));
 }
 
+/* Ends that sentence. */
+static void say_other_waits(Draft *draft, const BarrierFacts *facts) {
+    draft_say(draft, ", while %s waits", other_thread(draft, facts));
+    draft_other_half(draft, facts->other_line);
+}
+
 static void say_different_barriers(Draft *draft, const BarrierFacts *facts) {
     begin(draft, facts, "has threads of one block that meet at different __syncthreads() calls.");
-    draft_say(draft, "waits here, while %s waits", other_thread(draft, facts));
-    draft_other_half(draft, facts->other_line);
+    draft_say(draft, "waits here");
+    say_other_waits(draft, facts);
     draft_detail(draft, "A GPU may take the two for one barrier, or hang.");
     draft_hint(draft, "Move __syncthreads() out of the condition or loop that only some threads "
                       "enter, so that all of them reach the same call.");
@@ -59,12 +65,10 @@ static void say_counts_disagree(Draft *draft, const BarrierFacts *facts) {
 static void say_deadlock(Draft *draft, const BarrierFacts *facts) {
     begin(draft, facts, "deadlocks at a barrier that can never complete.");
     draft_say(draft, "waits here for %s", expected(draft, facts->operand));
-    if (facts->finding.other.has_thread) {
-        draft_say(draft, ", while %s waits", other_thread(draft, facts));
-        draft_other_half(draft, facts->other_line);
-    } else {
+    if (facts->finding.other.has_thread)
+        say_other_waits(draft, facts);
+    else
         draft_say(draft, ", and not all of those come.");
-    }
     draft_hint(draft,
                "Make all the threads that a barrier counts reach it, under the same number.");
 }
@@ -87,12 +91,10 @@ static void say_masks_disagree(Draft *draft, const BarrierFacts *facts) {
 static void say_lane_never_comes(Draft *draft, const BarrierFacts *facts) {
     begin(draft, facts, "deadlocks at a warp operation whose mask names a lane that never comes.");
     draft_say(draft, "waits here with the mask 0x%08x", facts->operand);
-    if (facts->finding.other.has_thread) {
-        draft_say(draft, ", while %s waits", other_thread(draft, facts));
-        draft_other_half(draft, facts->other_line);
-    } else {
+    if (facts->finding.other.has_thread)
+        say_other_waits(draft, facts);
+    else
         draft_say(draft, ".");
-    }
     draft_hint(draft, "Let the whole warp make the call, or name only the lanes that do: take "
                       "their mask from __ballot_sync before the branch.");
 }
@@ -103,11 +105,7 @@ static void say_absent_source(Draft *draft, const BarrierFacts *facts) {
     draft_say(draft, "reads lane %u, which %s, and so gets an undefined value.", source,
               facts->operand >> source & 1 ? "has returned or does not exist"
                                            : "is not in its mask");
-    if (facts->use.file) {
-        draft_detail(draft, "What comes of that reaches memory or a branch");
-        draft_site(draft, facts->use);
-        draft_say(draft, ".");
-    }
+    draft_event(draft, "What comes of that reaches memory or a branch", facts->use);
     draft_hint(draft,
                "Keep the whole warp until after the shuffles, and give its spare lanes a neutral "
                "value, such as 0 for a sum. Or take a value only if its lane is there.");

@@ -87,6 +87,13 @@ void draft_site(Draft *draft, Site site) {
     say(draft, whole, is_own ? draft_format(draft, " at line %u", site.line) : whole);
 }
 
+void draft_event(Draft *draft, const char *event, Site site) {
+    if (!site.file) return;
+    draft_detail(draft, "%s", event);
+    draft_site(draft, site);
+    draft_say(draft, ".");
+}
+
 void draft_quote(Draft *draft, SourceSlice line) {
     Site site = draft->finding.site;
     if (!site.line) return;

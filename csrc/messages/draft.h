@@ -35,6 +35,8 @@ void draft_detail(Draft *draft, const char *format, ...) PRINTF_LIKE(2);
 void draft_lines(Draft *draft, const char *lines);
 /* Says " at k.cu:6", or nothing if the site is unknown. */
 void draft_site(Draft *draft, Site site);
+/* Adds the detail "`event` at k.cu:6.", or nothing if the site is unknown. */
+void draft_event(Draft *draft, const char *event, Site site);
 /* After the headline: quotes the finding's own line in its message, and sets its `source`. */
 void draft_quote(Draft *draft, SourceSlice line);
 /* Ends a sentence with the site of the finding's other half and that line, its `other.source`. */

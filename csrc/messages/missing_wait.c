@@ -103,8 +103,8 @@ static void hint(Draft *draft, const MissingWait *facts) {
 bool missing_wait_report(Findings *findings, const MissingWait *facts, Error *error) {
     const Party *later = facts->later_party, *earlier = facts->earlier_party;
     Subject subject = subject_of_allocation(facts->allocation, (SubjectUse){0});
-    subject.type.element.size =
-        facts->allocation->element.size; /* if unknown, it speaks of bytes */
+    /* If that is unknown, the message speaks of bytes. */
+    subject.type.element.size = facts->allocation->element.size;
     Draft draft = {
         .finding = {.kind = FINDING_MISSING_SYNC,
                     .kernel = later->kernel,

@@ -12,20 +12,20 @@ static void say_refused_call(Draft *draft, const Misuse *misuse) {
     size_t length = strlen(misuse->reason);
     draft_lines(draft, misuse->reason);
     if (length && misuse->reason[length - 1] != '.') draft_say(draft, ".");
-    say_site(draft, "It had been destroyed", misuse->freed_at);
+    draft_event(draft, "It had been destroyed", misuse->freed_at);
     if (*misuse->advice) draft_hint(draft, "%s", misuse->advice);
 }
 
 static void say_second_free(Draft *draft, const Misuse *misuse) {
     draft_say(draft, "%s was freed a second time.", misuse->finding.buffer);
-    say_site(draft, "It had been freed", misuse->freed_at);
+    draft_event(draft, "It had been freed", misuse->freed_at);
     draft_hint(draft, "Remove one of the two frees. If an object owns the buffer, see whether the "
                       "object was copied.");
 }
 
 static void say_free_after_reset(Draft *draft, const Misuse *misuse) {
     draft_say(draft, "%s was freed a second time.", misuse->finding.buffer);
-    say_site(draft, "cudaDeviceReset had freed it", misuse->freed_at);
+    draft_event(draft, "cudaDeviceReset had freed it", misuse->freed_at);
     draft_hint(draft, "Reset the device last, once destructors have run, or not at all.");
 }
 
@@ -38,19 +38,19 @@ static void say_free_of_stranger(Draft *draft, const Misuse *misuse) {
 
 static void say_free_of_unowned(Draft *draft, const Misuse *misuse) {
     draft_say(draft, "%s was freed, but CUDA did not allocate it.", misuse->finding.buffer);
-    say_site(draft, "It was registered", misuse->allocated_at);
+    draft_event(draft, "It was registered", misuse->allocated_at);
     draft_hint(draft, "Remove this %s.", misuse->call);
 }
 
 static void say_free_inside(Draft *draft, const Misuse *misuse) {
     draft_say(draft, "%s was given a pointer %s into %s.", misuse->call,
               words_count(draft, (uint64_t)misuse->finding.offset, "byte"), misuse->finding.buffer);
-    say_site(draft, "It was allocated", misuse->allocated_at);
+    draft_event(draft, "It was allocated", misuse->allocated_at);
     draft_hint(draft, "Keep the pointer that the allocation returned, and free that.");
 }
 
 static void say_right_free(Draft *draft, const Misuse *misuse) {
-    say_site(draft, "It was allocated", misuse->allocated_at);
+    draft_event(draft, "It was allocated", misuse->allocated_at);
     draft_hint(draft, "Free it with %s.",
                misuse->is_pinned  ? "cudaFreeHost"
                : misuse->is_array ? "cudaFreeArray"
@@ -85,14 +85,14 @@ static void say_leak(Draft *draft, const Misuse *misuse) {
 
 static void say_host_access_to_freed(Draft *draft, const Misuse *misuse) {
     draft_say(draft, "the host used %s after it was freed.", misuse->finding.buffer);
-    say_site(draft, "It had been freed", misuse->freed_at);
+    draft_event(draft, "It had been freed", misuse->freed_at);
     draft_hint(draft, "Free it after its last use.");
 }
 
 static void say_host_access_to_device(Draft *draft, const Misuse *misuse) {
     draft_say(draft, "the host used %s, which is device memory, as its own.",
               misuse->finding.buffer);
-    say_site(draft, "It was allocated", misuse->allocated_at);
+    draft_event(draft, "It was allocated", misuse->allocated_at);
     draft_hint(draft, "Host code cannot follow a device pointer: use cudaMemcpy, or allocate the "
                       "buffer with cudaMallocManaged.");
 }

@@ -13,10 +13,17 @@ static const char *role(bool of_target) {
     return of_target ? "destination" : "source";
 }
 
+/* 4 or 8, if the call takes just so many times the bytes of the whole buffer; or else 0. */
+static size_t missing_sizeof(const Finding *facts) {
+    if (facts->offset || !facts->buffer_size || facts->size % facts->buffer_size) return 0;
+    size_t ratio = facts->size / facts->buffer_size;
+    return ratio == 4 || ratio == 8 ? ratio : 0;
+}
+
 static void hint_overrun(Draft *draft, const Misuse *misuse) {
     const Finding *facts = &misuse->finding;
     size_t size = facts->buffer_size, offset = (size_t)facts->offset;
-    size_t ratio = offset || !size || facts->size % size ? 0 : facts->size / size;
+    size_t ratio = missing_sizeof(facts);
     if (misuse->is_symbol && size == sizeof(void *))
         draft_hint(draft,
                    "If %s is a pointer, this copies the pointer and not what it points to: use "
@@ -24,7 +31,7 @@ static void hint_overrun(Draft *draft, const Misuse *misuse) {
                    facts->buffer);
     else if (misuse->is_pitched)
         draft_hint(draft, "The width and the pitches are in bytes, and the height is in rows.");
-    else if ((ratio == 4 || ratio == 8) && misuse->allocated_at.file)
+    else if (ratio && misuse->allocated_at.file)
         draft_hint(draft,
                    "That is %zu times its size. An allocation's size is in bytes too: does it lack "
                    "a sizeof?",
@@ -42,14 +49,14 @@ void say_end_overruns(Draft *draft, const Misuse *misuse) {
               facts->buffer);
     if (facts->offset) draft_say(draft, " from byte %" PRId64 " on", facts->offset);
     draft_say(draft, ", which has only %s.", words_number(draft, facts->buffer_size));
-    say_site(draft, "It was allocated", misuse->allocated_at);
+    draft_event(draft, "It was allocated", misuse->allocated_at);
     hint_overrun(draft, misuse);
 }
 
 void say_end_freed(Draft *draft, const Misuse *misuse) {
     draft_say(draft, "%s was the %s of %s after it was freed.", misuse->finding.buffer,
               role(is_target(misuse)), misuse->call);
-    say_site(draft, "It had been freed", misuse->freed_at);
+    draft_event(draft, "It had been freed", misuse->freed_at);
     draft_hint(draft, "Free it after its last use.");
 }
 
@@ -113,11 +120,11 @@ void say_end_stranger(Draft *draft, const Misuse *misuse) {
 static void hint_host_overrun(Draft *draft, const Misuse *misuse) {
     const Finding *facts = &misuse->finding;
     size_t size = facts->buffer_size, offset = (size_t)facts->offset;
-    size_t ratio = offset || !size || facts->size % size ? 0 : facts->size / size;
+    size_t ratio = missing_sizeof(facts);
     if (misuse->is_pitched)
         draft_hint(draft, "The width and the pitches are in bytes, and the height is in rows. An "
                           "ordinary array's pitch is its width, not the device's pitch.");
-    else if (ratio == 4 || ratio == 8)
+    else if (ratio)
         draft_hint(draft,
                    "That is %zu times its size. malloc takes bytes: does it lack a sizeof? And new "
                    "or a std::vector takes elements: are they of the device's type?",

@@ -2,6 +2,7 @@
 #ifndef MESSAGES_MISUSE_COPY_H
 #define MESSAGES_MISUSE_COPY_H
 
+#include "messages/draft.h"
 #include "messages/misuse_facts.h"
 
 void say_end_overruns(Draft *draft, const Misuse *misuse);

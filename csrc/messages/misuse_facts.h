@@ -2,7 +2,8 @@
 #ifndef MESSAGES_MISUSE_FACTS_H
 #define MESSAGES_MISUSE_FACTS_H
 
-#include "messages/draft.h"
+#include "code/source.h"
+#include "device/finding.h"
 
 /* "It" is the finding's buffer. */
 typedef enum {
@@ -53,13 +54,5 @@ typedef struct {
     int64_t index;
     bool is_pitched, is_symbol; /* of a copy */
 } Misuse;
-
-/* Adds the detail "`event` at line 6.", if the site is known. */
-static inline void say_site(Draft *draft, const char *event, Site site) {
-    if (!site.file) return;
-    draft_detail(draft, "%s", event);
-    draft_site(draft, site);
-    draft_say(draft, ".");
-}
 
 #endif

@@ -97,9 +97,8 @@ static void say_why(Draft *draft, const RaceFacts *facts) {
                             "makes no thread wait.");
     if (facts->cure == CURE_WAIT && facts->lacks_wait)
         draft_detail(draft, "The copy has not been waited for, or only after the barrier. Until "
-                            "then it may be under way, even "
-                            "for the thread that started it, and __syncthreads() does not wait "
-                            "for it.");
+                            "then it may be under way, even for the thread that started it, and "
+                            "__syncthreads() does not wait for it.");
     else if (facts->cure == CURE_WAIT)
         draft_detail(draft, "A wait covers only the copies of the thread that waits, and no "
                             "barrier comes between such a wait and this access.");

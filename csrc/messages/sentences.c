@@ -75,11 +75,8 @@ void sentences_where(Draft *draft, const FaultFacts *facts) {
 
 void sentences_alias(Draft *draft, const FaultFacts *facts) {
     const char *name = facts->subject.name, *alias = facts->argument.name;
-    if (facts->address_taken_at.file) {
-        draft_detail(draft, "The kernel loaded its pointer from memory. That address was taken");
-        draft_site(draft, facts->address_taken_at);
-        draft_say(draft, ".");
-    }
+    draft_event(draft, "The kernel loaded its pointer from memory. That address was taken",
+                facts->address_taken_at);
     if (facts->finding.dialect) return; /* its arrays are named after the parameters */
     if (!facts->argument.number || !name || (alias && !strcmp(alias, name))) return;
     draft_detail(draft, "The kernel got %s as %s.", name, sentences_argument(draft, facts));

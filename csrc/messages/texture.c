@@ -11,10 +11,8 @@ static const char *maker_of(const TextureFacts *texture) {
 }
 
 static void say_creation(Draft *draft, const TextureFacts *texture) {
-    if (!texture->object->created_at.file) return;
-    draft_detail(draft, "The %s was created", texture->noun);
-    draft_site(draft, texture->object->created_at);
-    draft_say(draft, ".");
+    draft_event(draft, draft_format(draft, "The %s was created", texture->noun),
+                texture->object->created_at);
 }
 
 static void word_no_object(Draft *draft, const FaultFacts *facts) {

@@ -2,8 +2,9 @@
 #ifndef MESSAGES_WAIT_FACTS_H
 #define MESSAGES_WAIT_FACTS_H
 
+#include "code/source.h"
+#include "device/finding.h"
 #include "device/footprint.h"
-#include "messages/draft.h"
 
 /* A queue is a line of tasks that follow one another. */
 typedef enum {
