@@ -15,12 +15,12 @@
  *
  * Any other argument, and any such pointer that a kernel loads from memory, may reach both objects,
  * and its accesses are carried out. The launch itself is the last evidence:
- *   - An argument's CheckObject is b, with `is_boundary` and `is_unreached` set. A loaded pointer
- * has a CHECK_TAG_BOUNDARY origin, which is keyed by where it was loaded from (origins.cuh).
+ *   - An argument's CheckObject is b, with `is_boundary` and `is_unreached` set. A loaded
+ *     pointer has a CHECK_TAG_BOUNDARY origin, keyed by where it was loaded from (origins.cuh).
  *   - An access into b is noted: `is_unreached` is cleared (fast_path.c, access.cuh), or the origin
  *     is entered in CheckReport.reaches.
- *   - An access into a is judged as a's, and also leaves a CHECK_BEHIND record (access.cuh). There
- * is none for a pointer that this launch was seen to store as the end of its object.
+ *   - An access into a is judged as a's, and also leaves a CHECK_BEHIND record (access.cuh).
+ *     There is none for a pointer that this launch was seen to store as the end of its object.
  *   - Afterwards (faults.c), no correct pointer has reached both. So if b was reached, CHECK_BEHIND
  *     stands as an overrun of b. If not, the pointer passes for a's end, and only its faults in a
  *     stand. That is a gap, unless the evidence spoke for an end.

@@ -9,8 +9,8 @@ typedef struct {
     Checker *checker;
     const Launch *launch;
     const Twin *twin;
-    Trace *trace; /* or NULL */
-    DeviceBlock traced;
+    Trace *trace;       /* or NULL */
+    DeviceBlock traced; /* where the twin lists its accesses for that */
     StackRoom stack;
     bool needs_table, has_boundary, has_full_heap;
     bool has_loose_bounds; /* an argument has those of a whole allocation of another library's */

@@ -23,8 +23,10 @@ bool checker_host_wrote(Checker *checker, Span span, Error *error);
 /* Another library may write these bytes unseen, so they count as written. */
 bool checker_lent(Checker *checker, Span span, Error *error);
 
+/* Sets a flag for each element of the span: whether all of it is written, padding aside. */
 bool checker_written(Checker *checker, Span span, const Element *element, uint8_t *flags,
                      Error *error);
+/* Makes the bytes count as unwritten again. */
 bool checker_forget(Checker *checker, Span span, Error *error);
 
 /* Another library's unwritten memory: see blanks.h. */
@@ -45,6 +47,7 @@ bool checker_launch(Checker *checker, const Launch *launch, Error *error);
 
 enum { TRACE_MAX_ACCESSES = 1 << 21 };
 
+/* pycumem/trace.py reads these as they lie in memory. */
 typedef struct {
     uint64_t thread; /* counted across the grid */
     Address address;

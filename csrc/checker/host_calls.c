@@ -1,4 +1,5 @@
-/* What the host's uploads, copies and memsets mean for the record of written bytes. */
+/* What the host's uploads, copies and memsets, and other libraries' blanks, mean for the record of
+ * written bytes. */
 #include "checker/checker.h"
 #include "checker/parts.h"
 

@@ -8,6 +8,7 @@
 
 /* Sets `run->twin` to one that is loaded. The launch has been bound for the general one. */
 bool lean_choose(CheckedLaunch *run, Twin *general, Error *error);
+/* After the launch: counts its time toward making a better twin. */
 void lean_note_end(const CheckedLaunch *run, Twin *general);
 
 #endif

@@ -29,8 +29,7 @@ TwinStack stack_of_twin(const Launch *launch, const CheckedPtx *code, const Back
 bool stack_raise(Device *device, StackRoom room, size_t limit, TwinStack twin, CheckLaunch *staged,
                  Error *error);
 
-/* For a thread that was ended at this depth. If it was only the twin that ran out, there is a gap.
- */
+/* For a thread that was ended at this depth. If only the twin ran out, there is a gap. */
 bool stack_has_overflowed(const Launch *launch, StackRoom room, uint64_t depth);
 
 #endif

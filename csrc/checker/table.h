@@ -12,8 +12,8 @@ typedef struct {
     DeviceBlock on_device;     /* the copy of `objects` that kernels read */
     bool is_closed;            /* its bounds send every access to the runtime, for a trace */
     VEC(Allocation *) foreign; /* other libraries' arrays may overlap, and so are kept apart */
-    bool has_united;
-    uint64_t updates;
+    bool has_united;  /* table_unite_foreign has been called, so new arrays may have to share */
+    uint64_t updates; /* of `on_device`, so far */
 } Table;
 
 bool table_add_foreign(Table *table, Allocation *allocation, Error *error);

@@ -33,8 +33,8 @@ typedef struct Twin {
     Element *pointees;        /* by parameter: the struct or the rows that it points to, if known */
     Content *contents;        /* by id */
     bool has_carried_nothing; /* its last launch stored no unwritten bytes in global memory */
-    Address functions;
-    uint32_t first_place;
+    Address functions;        /* as in CheckHeader */
+    uint32_t first_place;     /* as in CheckLaunch */
     TwinStack stack;
     uint32_t threads;   /* that a multiprocessor can hold of it, at least */
     bool spills;        /* it is for launches whose shared memory leaves no room for its cells */
@@ -46,7 +46,7 @@ typedef struct Twin {
 typedef struct {
     Device *device;
     HeapBooks *heap;
-    bool proves;
+    bool proves;        /* unless PYCUMEM_PROOFS is "off" */
     PtxModule *runtime; /* cukernels/checker/runtime.cu, parsed on first use */
 } TwinMaker;
 

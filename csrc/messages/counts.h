@@ -8,7 +8,7 @@
 enum { COUNTS_MAX = 8 };
 
 typedef struct {
-    uint32_t values[COUNTS_MAX]; /* the first of those that are above 1 */
+    uint32_t values[COUNTS_MAX]; /* the first few that are above 1 and fit an int */
     size_t count;
 } Counts;
 

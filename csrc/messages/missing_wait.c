@@ -1,5 +1,4 @@
-/* Names both uses, says why the waits that were made do not serve, and names the call that would.
- */
+/* Names both uses, why the waits that were made do not serve, and the call that would. */
 #include "messages/missing_wait.h"
 
 #include "messages/words.h"

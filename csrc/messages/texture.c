@@ -1,4 +1,5 @@
-/* A fault with no object has the handle as its address. */
+/* The message and hint for each fault through a texture or a surface. One with no object has the
+ * handle as its address. */
 #include "messages/texture.h"
 
 #include <inttypes.h>

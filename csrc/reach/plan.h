@@ -76,9 +76,11 @@ struct ReachPlan {
     uint32_t edge_count;
     RegisterUse *registers;
     uint32_t *slot_registers, slot_count; /* by slot, less 1 */
-    bool *is_anchor, *is_read;            /* by the offset of a byte among the arguments */
+    /* By the offset of a byte among the arguments: whether a pointer that is asked about starts
+     * there, and whether the answers depend on its value. */
+    bool *is_anchor, *is_read;
     Memory memories[REACH_MEMORIES];
-    uint32_t surveys;
+    uint32_t surveys; /* so far; they take the memories in turn */
 };
 
 /* decode.c */

@@ -21,7 +21,7 @@ typedef struct Condition {
     uint32_t bits;
     bool is_signed;
     const struct Condition *first, *second; /* of the others */
-    uint32_t depth;
+    uint32_t depth;                         /* of the CONDITION_BOTHs that are nested in it */
 } Condition;
 
 /* What a register holds. Both are NULL if nothing is known of it. */
@@ -44,7 +44,7 @@ typedef struct Fact {
     int64_t parameter;
     uint32_t bits; /* of that type */
     const struct Fact *older;
-    uint32_t depth;
+    uint32_t depth; /* the length of the list from here */
 } Fact;
 
 /* All that is known at one point. No thread comes there if `slots` is NULL. */
@@ -69,15 +69,15 @@ typedef struct {
     Reach *answers;
     Arena arena;
     jmp_buf escape;
-    uint64_t work;
-    uint32_t unknowns;
+    uint64_t work;     /* in nanoseconds, as estimated */
+    uint32_t unknowns; /* how many have been made */
     Symbol *symbols;
-    Content *registers; /* those that have no slot */
-    State state, *edges;
-    bool is_probing; /* a loop is being walked with nothing assumed, to see what it does */
+    Content *registers;  /* those that have no slot */
+    State state, *edges; /* where the walk is, and on each edge by its index */
+    bool is_probing;     /* a loop is being walked with nothing assumed, to see what it does */
 } Survey;
 
-/* survey.c */
+/* survey.c: its patience, its memory and its state. */
 void survey_charge(Survey *survey, uint64_t nanoseconds);
 void *survey_new(Survey *survey, size_t count, size_t size);
 const Linear *survey_keep(Survey *survey, Linear linear);
@@ -111,7 +111,7 @@ Linear numbers_merge(Survey *survey, const Alternative *alternatives, size_t cou
 Linear bitwise_and(Survey *survey, Linear a, Linear b, uint32_t bits);
 Linear bitwise_or(Survey *survey, Linear a, Linear b, uint32_t bits, bool is_exclusive);
 
-/* conditions.c */
+/* conditions.c: making predicates, and learning from them. */
 const Condition *conditions_compare(Survey *survey, Condition comparison);
 const Condition *conditions_not(Survey *survey, const Condition *condition);
 const Condition *conditions_both(Survey *survey, const Condition *a, const Condition *b);

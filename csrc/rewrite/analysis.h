@@ -16,8 +16,7 @@ bool registers_constant(const Function *function, const PtxOperand *operand, uin
 
 /* compound.c: the accesses of a step that works on a tile, a copy or an mbarrier. */
 Access *compound_read(const Function *function, const Step *step);
-/* The operand that says whether a copy reads its source at all; NULL for any access that is sure.
- */
+/* The operand that says whether a copy reads its source at all; NULL for a sure access. */
 const PtxOperand *compound_condition(const Function *function, const Access *access);
 /* The operand that holds a tile's stride. If that is a constant, NULL, and it is in `*bytes`. */
 const PtxOperand *compound_stride(const Function *function, const PtxTile *tile, int64_t *bytes);
@@ -86,8 +85,7 @@ CheckSpace roots_extent_space(const Root *root);
 /* Whether kernels can write to it and the checker tracks that: it is no constant and no extent. */
 bool roots_is_tracked(const Root *root);
 bool roots_is_allocated(const Root *root); /* it is a buffer, or a module's variable */
-/* Whether the copy of a struct may make its written bytes unwritten again. So may `takes_copies`.
- */
+/* Whether a struct's copy may make its written bytes unwritten again. So may `takes_copies`. */
 bool roots_may_unwrite(const Rewriter *rewriter, const Root *root);
 
 /* planes.c: the notes that are kept of the words in a frame. */
@@ -124,12 +122,12 @@ bool libraries_own(const PtxFunction *kernel);
 /* Whether a shared array starts as written and stays so, so that its cells need no look. */
 bool libraries_keep_written(const Function *function, const Root *shared);
 bool libraries_shuffles(const Function *function, const Step *step); /* it is theirs */
-bool libraries_read_ahead(const Step *load);
+bool libraries_read_ahead(const Step *load);                         /* see CheckAccess.is_ahead */
 
 /* neighbours.c: the accesses that may be to one struct. */
 void neighbours_read(Function *function);
 Sum neighbours_sum(const Function *function, const PtxOperand *operand);
-bool neighbours_exist(const Access *access);
+bool neighbours_exist(const Access *access); /* it seems to reach only a part of a struct */
 
 /* subwords.c: atomics on less than a word. The second comes after the first of all functions. */
 void subwords_find(Function *function);
@@ -149,7 +147,7 @@ bool taints_spread(Function *function);          /* true if they have reached so
 bool taints_can_start(const Function *function); /* after those, and after the proofs */
 void taints_find_copies(Function *function); /* asynchronous ones that may bring unwritten bytes */
 void taints_plan(Function *function);
-bool taints_reach(Function *function, const Step *step, Holder holder);
+bool taints_reach(Function *function, const Step *step, Holder holder); /* it may be tainted */
 
 /* local_sizes.c: accesses to a local array are held to its declared size. */
 void local_sizes_read(Function *function);

@@ -39,8 +39,7 @@ static void test_bytes(Function *function, const Subject *subject, const Access 
     require(function, cell, load->facts.needed, true, failed);
 }
 
-/* The bytes that loads need among the `size` from `start`, if `load` is the first of those; or 0.
- */
+/* The bytes that loads need among the `size` from `start`; 0 unless `load` is the first one. */
 static uint32_t needed_from(const Group *group, const Access *load, int64_t start, uint32_t size) {
     uint32_t bytes = 0;
     EACH_LINK(link, group->accesses) {

@@ -37,11 +37,11 @@ typedef struct {
 /* One function of the twin, in the four parts that grow side by side. */
 typedef struct Output {
     Text declarations, prologue, body;
-    Text tail; /* the slow paths, out of the way after the last `ret` */
-    Text *to;  /* the part that is being written */
-    Text line; /* the operands that are being put together */
-    uint32_t temporaries[3], labels;
-    uint32_t remembered_lookups, quick_lookups;
+    Text tail;                       /* the slow paths, out of the way after the last `ret` */
+    Text *to;                        /* the part that is being written */
+    Text line;                       /* the operands that are being put together */
+    uint32_t temporaries[3], labels; /* how many so far: of 1, 32 and 64 bits; and labels */
+    uint32_t remembered_lookups, inline_lookups; /* likewise: see lookups.c */
     bool is_together; /* the peers have met, and no label or call has come since */
     bool is_whole;    /* likewise, all lanes of the warp */
     Kept kept;
@@ -138,7 +138,8 @@ const char *spell_access_address(Function *function, const Access *access);
 /* An address that a tile's instruction names, moved on to the lane's share. `tile` may be NULL. */
 const char *spell_share(Function *function, const PtxTile *tile, const char *address,
                         uint32_t bits);
-void spell_skip_unless_lane(Function *function, uint32_t lanes, const char *label); /* the first */
+/* Sends all but the warp's first `lanes` to the label. */
+void spell_skip_unless_lane(Function *function, uint32_t lanes, const char *label);
 /* A predicate: the copy of this access reads its source. NULL if the access is sure. */
 const char *spell_copy_reads(Function *function, const Access *access);
 /* The step as it was, with its guard or without. */
@@ -228,6 +229,7 @@ void slow_path_access(Function *function, const Step *step);
 uint32_t cell_bits_of(uint32_t bytes); /* in a run of cells, for a bit for each byte */
 const char *cell_bits_address(Function *function, const char *cells, const char *address,
                               uint32_t bits); /* of its cell, with `cells` as in CheckBounds */
+/* `address & mask`, in 32 bits. */
 const char *cell_bits_low(Function *function, const char *address, uint32_t bits, int mask);
 /* A register with `pattern` moved to where `address` is among its aligned four cells. */
 const char *cell_bits_at(Function *function, const char *address, uint32_t bits, uint32_t pattern);
@@ -295,7 +297,7 @@ void frame_write(Function *function, Text *text);
 void frame_write_prototype(Function *function, Text *text);
 void frame_free(Function *function);
 
-/* body.c */
+/* body.c: all of a function, into its Output. */
 void body_write(Function *function);
 
 #endif

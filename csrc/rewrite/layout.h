@@ -44,7 +44,7 @@ enum {
     CHECK_RECORDS = 2048,                     /* a power of two; one launch may fill half of them */
     CHECK_BEHIND_RECORDS = CHECK_RECORDS / 4, /* once so many are filled, CHECK_BEHIND gets none */
     CHECK_REACHES = 8192,                     /* see CheckReport.reaches */
-    CHECK_NEAR_NULL = 1 << 20,
+    CHECK_NEAR_NULL = 1 << 20, /* an address this close to 0 came from a null pointer */
     CHECK_MAX_PLACES = 1 << 20,
     CHECK_MAX_OBJECTS = 1 << 24,
     CHECK_PASSED_WORDS = 30,  /* of a call's arguments, or its result, that carry their origin */
@@ -157,6 +157,7 @@ typedef enum {
 } CheckTag;
 enum { CHECK_TAG_SHIFT = 60, CHECK_KEY_SHIFT = 24, CHECK_SOURCE_BITS = 35 };
 #define CHECK_TAGGED(tag, rest) ((uint64_t)(tag) << CHECK_TAG_SHIFT | (rest))
+/* The hash of a key in CheckReport.reaches. */
 #define CHECK_REACH_FACTOR ((uint64_t)0x9e3779b97f4a7c15u)
 #define CHECK_REACH_SLOT(origin) (((origin)*CHECK_REACH_FACTOR >> 32) % CHECK_REACHES)
 
@@ -219,8 +220,7 @@ typedef struct {
     /* The argument that stands for it is also the end of the object before: see checker/boundary.h.
      * Its bounds here are closed until the runtime has seen it reached. */
     uint8_t is_boundary, is_unreached;
-    uint16_t
-        struct_size; /* if the kernel takes it as an array of structs of that size; or else 0 */
+    uint16_t struct_size; /* if the kernel takes it as an array of structs; or else 0 */
     CheckTracks tracks;
     uint64_t view; /* the CheckView, if it skips bytes; or else 0 */
 } CheckObject;
@@ -243,7 +243,7 @@ typedef struct {
     uint32_t shift, last;
 } CheckIndex;
 typedef struct {
-    uint64_t first, count;
+    uint64_t first, count; /* the address of a CheckObject in the table, and how many from there */
 } CheckBucket;
 
 /* A kernel gets this as its last parameter, followed by the bounds of its first objects. */
@@ -266,7 +266,7 @@ typedef struct {
     CheckBounds closed; /* stands in for the bounds of an origin that is no object */
     uint64_t table;     /* objects for all allocations, by address, none overlapping */
     CheckIndex index;
-    uint64_t padding;
+    uint64_t padding;  /* makes the size a multiple of 16, which the objects must be aligned to */
     uint64_t heap;     /* the CheckHeap, or 0 if no kernel has used it */
     uint64_t output;   /* where printf's records go */
     uint64_t trace;    /* room for CheckTraced entries, or 0 */
@@ -278,9 +278,8 @@ typedef struct {
     uint32_t spill_count;            /* 0 in a cooperative launch, which has a copy per block */
     uint32_t first_place;            /* added to a place to make it unique on the device */
     uint32_t stack_bytes, max_depth; /* that recursion may use */
-    uint8_t leaves_tracks;
-    /* Another library has launched it on a GPU, so memory that is in no object may well be valid.
-     */
+    uint8_t leaves_tracks;           /* see CheckTracks */
+    /* Another library has launched it on a GPU, so memory in no object may well be valid. */
     uint8_t trusts_unknown;
     uint16_t counts_bytes; /* depth is in bytes of the plain kernel's stack, not calls */
 } CheckLaunch;
@@ -325,6 +324,7 @@ enum { CHECK_DETAIL_WORDS = sizeof(CheckDetail) / 3, CHECK_RANK_SHIFT = 24 };
 #define CHECK_RANK(thread) (CHECK_LAST_THREAD + 1 - (thread))
 #define CHECK_SIGN ((uint64_t)1 << 63)
 
+/* What the faults of one record have in common. `fault` is a CheckFault. */
 CHECK_WORD(
     CheckKey, struct {
         uint64_t fault : 4;
@@ -341,12 +341,13 @@ typedef struct {
     uint64_t detail[CHECK_DETAIL_WORDS];
 } CheckRecord;
 
+/* The head of the report, which is all that the host reads of a launch with no records. */
 typedef struct {
-    uint32_t has_news; /* something below is not 0 */
-    uint32_t used;     /* records, which `order` lists */
-    uint32_t lost;     /* a fault found no record */
-    uint32_t ended;    /* threads that the checker ended */
-    uint32_t has_reaches;
+    uint32_t has_news;     /* something below is not 0 */
+    uint32_t used;         /* records, which `order` lists */
+    uint32_t lost;         /* a fault found no record */
+    uint32_t ended;        /* threads that the checker ended */
+    uint32_t has_reaches;  /* CheckReport.reaches has an entry */
     uint16_t has_carried;  /* unwritten bytes were stored in global memory */
     uint16_t has_trusted;  /* an access to unknown memory went ahead */
     uint64_t output_bytes; /* asked for; those that do not fit are dropped */
@@ -354,6 +355,7 @@ typedef struct {
     uint64_t traced;       /* entries asked for */
 } CheckSummary;
 
+/* What a launch tells the host. It is all 0 when the launch starts. */
 typedef struct {
     CheckSummary summary;
     uint16_t order[CHECK_RECORDS];
@@ -363,6 +365,7 @@ typedef struct {
     uint64_t reaches[CHECK_REACHES];
 } CheckReport;
 
+/* One access of a launch that is traced. */
 typedef struct {
     uint64_t thread, address;
     uint64_t access; /* CheckAccess.bits */
@@ -377,7 +380,7 @@ typedef enum { CHECK_EMPTY, CHECK_LIVE, CHECK_DEAD, CHECK_INTERIOR } CheckGranul
 
 CHECK_WORD(
     CheckGranule, struct {
-        uint64_t state : 2;
+        uint64_t state : 2;      /* a CheckGranuleState */
         uint64_t start : 2;      /* in units of CHECK_BLOCK_ALIGNMENT */
         uint64_t generation : 6; /* counts the blocks that have started here */
         uint64_t place : 20;     /* of the allocation, or once dead of the free */
@@ -387,7 +390,7 @@ CHECK_WORD(
 /* Nothing says where the heap lies, so offsets count from the first block and wrap at `span`. */
 typedef struct {
     uint64_t span, granules, cells;
-    uint64_t anchor;
+    uint64_t anchor;              /* where the granule of that block starts; 0 until there is one */
     uint64_t not_lowest, highest; /* of the addresses handed out */
     uint64_t demand; /* the heap that this launch would take if all its threads ran at once */
 } CheckHeap;

@@ -2,7 +2,7 @@
  * word, but takes some hundred instructions, so the twin tries the common cases itself. */
 #include "rewrite/emission.h"
 
-enum { MAX_REMEMBERED = 64, MAX_QUICK = 64 };
+enum { MAX_REMEMBERED = 64, MAX_INLINE = 64 }; /* lookups of each kind, in one function */
 
 #define INDEX_FIELD(function, field)                                                               \
     index_field(function, offsetof(CheckIndex, field), 8 * sizeof((CheckIndex *)0)->field)
@@ -119,7 +119,7 @@ void lookups_search(Function *function, const Definition *definition, const char
     Rewriter *rewriter = function->rewriter;
     rewriter->result->searches = true;
     if (rewriter->stores_pointers || rewriter->is_debug ||
-        function->output->quick_lookups++ >= MAX_QUICK)
+        function->output->inline_lookups++ >= MAX_INLINE)
         return ask_runtime(function, definition, source);
     const char *pointer = emit_register(function, definition->reg),
                *origin = emit_companion(function, definition->reg);

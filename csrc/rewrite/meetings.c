@@ -16,9 +16,9 @@
  *   go its way. They widen again at the fork's join, where it waits for all that had parted.
  * - The twin must never wait where the plain kernel would go on, and lanes that wait at a join may
  *   be the very ones that a lane still inside needs. So a join is not awaited if a barrier or a
- *   waiting loop lies before it. A shuffle or a vote says whom it needs, and if that is more than
- * its peers, they first let the others go: a vote pairs with any other of the same mask, wherever
- *   that stands, so they answer the join's roll call from where they are.
+ *   waiting loop lies before it. A shuffle or a vote says whom it needs, and if that is more
+ *   than its peers, they first let the others go: a vote pairs with any other of the same mask,
+ *   wherever that stands, so they answer the join's roll call from where they are.
  */
 #include "rewrite/analysis.h"
 

@@ -12,6 +12,7 @@
 #include "reach/reach.h"
 #include "rewrite/layout.h"
 
+/* What the source says of a kernel's parameter. */
 typedef enum {
     CHECK_MAYBE_POINTER,
     CHECK_POINTER,
@@ -19,6 +20,7 @@ typedef enum {
     CHECK_NUMBER,
 } CheckParameter;
 
+/* A line of the user's source. */
 typedef struct {
     const char *file; /* belongs to the module */
     uint32_t line;
@@ -31,8 +33,7 @@ typedef size_t CheckLocalSizer(const void *source, CheckPlace place, size_t room
 /* What a call of the function adds to a thread's depth: see CheckLaunch.counts_bytes. */
 typedef uint32_t CheckFrameSizer(const void *caller, const PtxFunction *function);
 
-/* What holds for one access in all threads of a launch, so that a twin for it need not test that.
- */
+/* What holds for one access in all threads of a launch, so that its twin need not test that. */
 typedef enum {
     PROVEN_INSIDE = 1 << 0, /* its root */
     PROVEN_ALIGNED = 1 << 1,
@@ -44,18 +45,19 @@ typedef enum {
 
 typedef struct CheckedPtx CheckedPtx;
 
+/* Which kernel to rewrite, and for what launches. */
 typedef struct {
     const PtxModule *module, *runtime;
     const PtxFunction *kernel;
     const CheckParameter *parameters; /* what the source says of each; NULL if nothing */
-    uint32_t max_registers;
-    bool spills;                 /* the cells of shared memory are kept in CheckLaunch.spill */
-    CheckLocalSizer *size_local; /* NULL without a source */
-    const void *source;
-    bool leaves_tracks;          /* it marks the bytes that it reaches: see CheckTracks */
-    CheckFrameSizer *size_frame; /* NULL for 1 each */
-    const void *caller;
-    bool knows_textures; /* the host sees all textures and surfaces being made */
+    uint32_t max_registers;           /* 0 for no limit */
+    bool spills;                      /* the cells of shared memory are kept in CheckLaunch.spill */
+    CheckLocalSizer *size_local;      /* NULL without a source */
+    const void *source;               /* is passed to that */
+    bool leaves_tracks;               /* it marks the bytes that it reaches: see CheckTracks */
+    CheckFrameSizer *size_frame;      /* NULL for 1 each */
+    const void *caller;               /* is passed to that */
+    bool knows_textures;              /* the host sees all textures and surfaces being made */
     /* For a lean twin: CheckProofs for each question of the general one, whose ids it keeps. */
     const uint8_t *proofs;
     const CheckedPtx *general;

@@ -45,7 +45,7 @@ typedef enum {
 /* What the pointers in a register were derived from, and so what they may reach. */
 typedef struct {
     enum {
-        ORIGIN_UNSET,
+        ORIGIN_UNSET,   /* not worked out, or not yet */
         ORIGIN_NONE,    /* only the address is known */
         ORIGIN_STATIC,  /* always `root` */
         ORIGIN_DYNAMIC, /* kept at run time, in a companion of the register `reg` */
@@ -64,11 +64,11 @@ typedef enum {
     FLOW_DIFFERENCE, /* `a`, or nothing, less `b` */
     FLOW_CHOICE,     /* selp */
     FLOW_MIXTURE,    /* of `a` and `b` in another way: looked up if either may be a pointer */
-    FLOW_ROOT,
-    FLOW_PARAMETER, /* the function's own, number `word` */
-    FLOW_RESULT,    /* of a call, likewise */
-    FLOW_LOOKUP,    /* it came from memory, so only its value is known */
-    FLOW_STACK,     /* alloca and stacksave set the companion themselves */
+    FLOW_ROOT,       /* the address of `root` */
+    FLOW_PARAMETER,  /* the function's own, number `word` */
+    FLOW_RESULT,     /* of a call, likewise */
+    FLOW_LOOKUP,     /* it came from memory, so only its value is known */
+    FLOW_STACK,      /* alloca and stacksave set the companion themselves */
 } Flow;
 
 /* One place where a register is set. */
@@ -323,7 +323,7 @@ struct Function {
     uint32_t taint_slots;
     bool has_taints;
     Interface *interface;
-    Link *callees;
+    Link *callees;           /* of Function */
     bool lists_extents;      /* the runtime may have to find one of its extents by address */
     bool allocates;          /* on its stack, with alloca */
     bool goes_forward;       /* it is proven to reach nothing behind a pointer that it loads */
@@ -348,8 +348,9 @@ struct Rewriter {
     bool stores_pointers; /* whose origin is worth keeping */
     bool needs_meetings;  /* something in the kernel could tell if lanes stayed apart */
     bool is_debug;        /* ptxas will not optimise the plain module */
-    uint32_t shared_alignment, bounds_room;
-    Map places; /* from a file's number and a line to the number of that place */
+    uint32_t shared_alignment;
+    uint32_t bounds_room; /* how many CheckBounds fit among the arguments */
+    Map places;           /* from a file's number and a line to the number of that place */
 };
 
 /* What the source says of one of the kernel's parameters. */

@@ -24,7 +24,7 @@ typedef struct {
     int visits, uses;
     bool leaves;     /* for memory, the frame or another function */
     bool is_certain; /* to be used, so that the load itself may as well be reported */
-} Survey;
+} Search;
 
 /* An argument that points to numbers wider than a byte, by the kernel's signature. */
 static bool is_plain(const Function *function, const Access *access) {
@@ -33,41 +33,41 @@ static bool is_plain(const Function *function, const Access *access) {
            rewriter_parameter(function->rewriter, root->variable) == CHECK_POINTER_TO_NUMBERS;
 }
 
-static bool is_whole(const Move *move, const Survey *survey) {
-    uint32_t size = survey->load->access->facts.element_size;
+static bool is_whole(const Move *move, const Search *search) {
+    uint32_t size = search->load->access->facts.element_size;
     uint32_t bytes = CHECK_BYTE_MAP(0, 0, size), mask = (uint32_t)(((uint64_t)1 << 4 * size) - 1);
     return (move->map & mask) == bytes && !move->condition;
 }
 
 /* A use in an inner loop counts as certain too, so that such a loop need never look for taints. */
-static void note_use(const Function *function, const Step *step, bool is_intact, Survey *survey) {
-    const Step *load = survey->load;
-    survey->uses++;
-    survey->is_certain |=
+static void note_use(const Function *function, const Step *step, bool is_intact, Search *search) {
+    const Step *load = search->load;
+    search->uses++;
+    search->is_certain |=
         is_intact && step > load && step->branches == load->branches && !step->statement->guard;
-    survey->is_certain |= !function->rewriter->is_debug && step->loop && step->loop > load;
+    search->is_certain |= !function->rewriter->is_debug && step->loop && step->loop > load;
 }
 
 /* `is_intact` says that the register surely holds the whole element, as it was loaded. */
-static void explore(const Function *function, uint32_t reg, bool is_intact, Survey *survey) {
+static void explore(const Function *function, uint32_t reg, bool is_intact, Search *search) {
     const Step *previous = NULL;
     EACH_LINK(link, function->registers[reg].uses) {
         const Step *step = link->item;
-        if (++survey->visits > MAX_VISITS || survey->is_certain) return;
+        if (++search->visits > MAX_VISITS || search->is_certain) return;
         if (step == previous) continue;
         previous = step;
         VEC_EACH(move, &step->moves) {
             if (move->from.kind != HOLDER_REGISTER || move->from.index != reg) continue;
-            bool stays_intact = is_intact && is_whole(move, survey);
+            bool stays_intact = is_intact && is_whole(move, search);
             bool is_element = move->to.kind == HOLDER_MEMORY && is_plain(function, step->access) &&
                               step->access->facts.element_size <= 4;
             if (move->to.kind == HOLDER_REGISTER)
                 explore(function, move->to.index,
-                        stays_intact && !function->registers[move->to.index].is_guess, survey);
+                        stays_intact && !function->registers[move->to.index].is_guess, search);
             else if (move->to.kind == HOLDER_USE || is_element)
-                note_use(function, step, stays_intact, survey);
+                note_use(function, step, stays_intact, search);
             else
-                survey->leaves = true;
+                search->leaves = true;
         }
     }
 }
@@ -92,18 +92,18 @@ static bool can_start_taint(const Function *function, const Access *access) {
            !(is_shared(access) && libraries_own(function->rewriter->request->kernel));
 }
 
-static void survey_load(Function *function, const Step *load) {
+static void search_from_load(Function *function, const Step *load) {
     Access *access = load->access;
     bool is_part = neighbours_exist(access) || access->element_count > 1;
     if (is_plain(function, access) || access->facts.is_subword || access->facts.element_size > 8)
         return;
     VEC_EACH(move, &load->moves) {
         if (move->from.kind != HOLDER_MEMORY || move->to.kind != HOLDER_REGISTER) continue;
-        Survey survey = {.load = load};
-        explore(function, move->to.index, true, &survey);
-        /* A struct that a loop or a sorting network moves about outlasts the survey. */
-        if (survey.visits > MAX_VISITS) survey.leaves = false;
-        if (survey.is_certain || (!survey.leaves && (!is_part || survey.uses > MAX_USES))) continue;
+        Search search = {.load = load};
+        explore(function, move->to.index, true, &search);
+        /* A struct that a loop or a sorting network moves about outlasts the search. */
+        if (search.visits > MAX_VISITS) search.leaves = false;
+        if (search.is_certain || (!search.leaves && (!is_part || search.uses > MAX_USES))) continue;
         access->copied |= 1u << move->from.index;
         access->facts.is_struct = true;
         if (!can_start_taint(function, access) || !(is_part || may_be_small_struct(function, load)))
@@ -117,7 +117,7 @@ void taints_find_loads(Function *function) {
     moves_read(function);
     VEC_EACH(step, &function->steps)
         if (steps_is_plain_access(step) && step->access->facts.mode == CHECK_READ)
-            survey_load(function, step);
+            search_from_load(function, step);
 }
 
 static bool is_in_frame(const Function *function, const Access *access) {

@@ -28,20 +28,21 @@ CHECK_WORD(
         uint64_t is_vague : 1; /* it may not take the texel at its coordinates */
     });
 
+/* A slot of the table: one texture or surface. */
 typedef struct {
     uint64_t open;   /* the handle; or, while closed, a number that belongs in another slot */
     uint64_t handle; /* 0 in an empty slot */
     uint64_t start, pitch;
     uint64_t begin, size, cells; /* of the allocation that holds its texels, as in CheckObject */
     CheckTracks tracks;
-    uint64_t unused;
+    uint64_t padding;  /* to 128 bytes */
     uint32_t sides[3]; /* the last counts layers too */
     uint8_t edges[3], texel_bytes;
     uint8_t geometry; /* 0 if the runtime cannot tell which texel a fetch takes */
     uint8_t is_surface, is_normalized, is_buffer, filters;
     uint8_t is_destroyed, is_freed, is_stray;
-    uint8_t overhangs; /* it ends after its allocation */
-    uint8_t may_open;
+    uint8_t overhangs;   /* it ends after its allocation */
+    uint8_t may_open;    /* no fetch through it can go wrong, or leaves tracks */
     uint32_t is_used[2]; /* the runtime sets these: to read, and to write */
 } CheckTexture;
 

@@ -8,6 +8,7 @@ extern __shared__ __align__(16) char __pycumem_shared[];
 
 namespace pycumem {
 
+// The memory that an access should stay in.
 struct Target {
     CheckDetail detail;
     uint64_t cells; // as in CheckBounds

@@ -201,8 +201,8 @@ INLINE uint32_t judge_visit(Visit visit, uint64_t handle) {
     uint32_t &is_used = texture->is_used[visit.access.mode != CHECK_READ];
     if (!is_used) is_used = 1;
     if (texture->may_open) {
-        texture->open =
-            handle; // each time, which also brings this multiprocessor's cache up to date
+        // Each time, which also brings this multiprocessor's cache up to date.
+        texture->open = handle;
         return CHECK_VERDICT_VALID;
     }
     return visit.fetch.is_surface ? judge_surface(visit) : judge_fetch(visit);
