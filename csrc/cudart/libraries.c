@@ -5,6 +5,7 @@
 #include "cudart/process.h"
 #include "cudart/runtime/memory.h"
 #include "cudart/runtime/refusal.h"
+#include "cudart/runtime/stream_memory.h"
 
 /* A library registers exit handlers as it loads and works. They must wait for the program's own,
  * which may still use it. */
@@ -69,7 +70,7 @@ EXPORT BlasStatus pycumem_cublasAlloc(long n, long size, void **pointer) {
 }
 
 EXPORT BlasStatus pycumem_cublasFree(void *pointer) {
-    return BLAS_CALL(app_release(APP, pointer, false), BLAS_INTERNAL_ERROR);
+    return BLAS_CALL(app_free_now(APP, pointer, false), BLAS_INTERNAL_ERROR);
 }
 
 /* ---- NPP's, likewise */
@@ -91,9 +92,9 @@ EXPORT void *pycumem_npp_allocate(const char *name, long row_bytes, long rows, i
 }
 
 EXPORT RuntimeCode pycumem_nppiFree(void *pointer) {
-    return CALL_AS("nppiFree", NULL, app_release(APP, pointer, false));
+    return CALL_AS("nppiFree", NULL, app_free_now(APP, pointer, false));
 }
 
 EXPORT RuntimeCode pycumem_nppsFree(void *pointer) {
-    return CALL_AS("nppsFree", NULL, app_release(APP, pointer, false));
+    return CALL_AS("nppsFree", NULL, app_free_now(APP, pointer, false));
 }

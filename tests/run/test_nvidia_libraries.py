@@ -66,6 +66,10 @@ class TestWithTheLibraries:
         else:
             assert (done.outcome, gaps_of(done)) == ("finished", ["cuBLAS"])
 
+    def test_a_free_takes_null_and_waits(self, run, device_name):
+        done = run(HERE / "frees.cu", device=device_name)
+        assert (done.stdout, done.found) == ("result 42, failures 0\n", []), done.report
+
     @pytest.mark.parametrize("part", ["written", "waits"])
     @pytest.mark.parametrize("libraries", ["idle", "real"])
     def test_a_call_reaches_what_it_is_given(
