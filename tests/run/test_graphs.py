@@ -26,6 +26,7 @@ def test_calls_return_what_nvidias_runtime_returned(run, device_name, part, flag
         ("graph_memory_is_never_freed", "scratch"),
         ("allocates_in_a_capture", "The capture began at line"),
         ("fork_is_not_joined", "has not waited for the work at line"),
+        ("capture_ends_on_another_graphs_node", "belongs to another graph"),
         ("child_lacks_an_edge", "neither depends on the other"),
     ],
 )

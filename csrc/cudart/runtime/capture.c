@@ -73,6 +73,17 @@ void capture_abandon(App *app, const Stream *stream) {
             close_capture(app, &app->captures.items[i], false);
 }
 
+/* The program may have set the nodes that the stream ends on, and those may be any graph's. */
+static bool ends_in_own_graph(App *app, const Capture *capture) {
+    VEC_EACH(handle, &capture->origin->frontier) {
+        const Node *last = graph_find_node(app, *handle);
+        if (last && last->graph != capture->graph)
+            return app_fail(app, CODE_INVALID_VALUE,
+                            "its stream depends on a node that belongs to another graph.");
+    }
+    return true;
+}
+
 /* Every node must lead to the end of the stream in which the capture began. */
 static bool is_joined(App *app, const Capture *capture) {
     const Nodes *nodes = &capture->graph->nodes;
@@ -101,7 +112,7 @@ bool capture_finish(App *app, Stream *stream, void **graph) {
         return spoil(app, capture, CODE_CAPTURE_UNMATCHED, "the capture began in another stream.");
     bool has_ended =
         capture->mode == CAPTURE_RELAXED || capture->thread == (uintptr_t)pthread_self()
-            ? is_sound(app, capture) && is_joined(app, capture)
+            ? is_sound(app, capture) && ends_in_own_graph(app, capture) && is_joined(app, capture)
             : app_fail(app, CODE_CAPTURE_OF_OTHER_THREAD, "the capture began in another thread.");
     app->lacks_graph = !has_ended;
     if (graph) *graph = has_ended ? capture->graph->handle : NULL;

@@ -75,6 +75,14 @@ void fork_is_not_joined() {
     cudaStreamEndCapture(s, &graph); // expect: api-error
 }
 
+void capture_ends_on_another_graphs_node() {
+    cudaGraphCreate(&graph, 0);
+    for (int i = 0; i < 1000; i++) cudaGraphAddEmptyNode(&node, graph, NULL, 0);
+    begin();
+    cudaStreamUpdateCaptureDependencies(s, &node, NULL, 1, cudaStreamSetCaptureDependencies);
+    cudaStreamEndCapture(s, &graph); // expect: api-error
+}
+
 void child_lacks_an_edge() {
     begin();
     cudaMemsetAsync(d, 0, 4, s);
@@ -120,6 +128,7 @@ int main(int, char **argv) {
     PART(graph_memory_is_never_freed);
     PART(allocates_in_a_capture);
     PART(fork_is_not_joined);
+    PART(capture_ends_on_another_graphs_node);
     PART(child_lacks_an_edge);
     PART(clean_many_forks);
     PART(clean_but_wide);
