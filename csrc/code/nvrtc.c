@@ -1,12 +1,12 @@
 /* Loading NVRTC and driving one compile, with our substitute for the C library. */
 #include "code/nvrtc.h"
-#include "code/paths.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <unistd.h>
 
 #include "base/vec.h"
+#include "code/paths.h"
 
 #define NVRTC_CALLS(X)                                                                             \
     X(nvrtcVersion, (int *, int *))                                                                \

@@ -243,8 +243,6 @@ static End3 end_of(Pitched end, Extent3 extent) {
 
 static bool describe_copy(Node *node, Copy3 *result) {
     const CopyWork *work = node->kept.task.work;
-    if (node->kept.task.type != &copy_type)
-        return error_set(&APP->error, ERROR_UNSUPPORTED, "pycumem cannot describe an array's copy");
     return PUT(result, (Copy3){end_of(work->source, work->extent),
                                end_of(work->target, work->extent), work->extent, work->direction});
 }

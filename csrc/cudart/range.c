@@ -17,7 +17,7 @@ static bool check_range(const void *start, size_t size, Location at) {
     if (!size) return app_fail(APP, CODE_INVALID_VALUE, "its range is empty");
     if (at.type == LOCATION_NONE || at.type > LOCATION_NEAREST_NODE)
         return app_fail(APP, CODE_INVALID_VALUE, "its location has no valid type");
-    return app_advise(APP, start, size);
+    return app_check_managed(APP, start, size);
 }
 
 /* These calls move nothing, and so are no tasks. */
@@ -63,7 +63,7 @@ EXPORT RuntimeCode cudaMemAdvise(const void *start, size_t size, Advice advice, 
 
 static bool attach(void *handle, const void *start, size_t size, unsigned flags) {
     const Stream *stream = running_stream(handle);
-    if (!stream || !app_advise(APP, start, size)) return false;
+    if (!stream || !app_check_managed(APP, start, size)) return false;
     if (flags != ATTACH_GLOBAL && flags != ATTACH_HOST && flags != ATTACH_SINGLE)
         return app_fail(APP, CODE_INVALID_VALUE, "%#x is no way to attach memory", flags);
     if (flags == ATTACH_SINGLE && stream->queue.facts.kind == QUEUE_LEGACY)
@@ -85,7 +85,7 @@ static bool recall(int *const *values, const size_t *rooms, const int *attribute
                    const void *start, size_t size) {
     if (!values || !rooms || !attributes || !count)
         return app_fail(APP, CODE_INVALID_VALUE, "it has no list of attributes");
-    if (!app_advise(APP, start, size)) return false;
+    if (!app_check_managed(APP, start, size)) return false;
     for (size_t i = 0; i < count; i++)
         if (!advice_recall(APP, start, size, attributes[i], values[i], rooms[i])) return false;
     return true;

@@ -82,8 +82,8 @@ PyObject *buffer_forget(BufferObject *self, PyObject *Py_UNUSED(unused)) {
 }
 
 /* `array` is a contiguous NumPy one. */
-static PyObject *buffer_upload(BufferObject *self, PyObject *array) {
-    return none_if(require_writable(self) && transfer(self, UPLOAD, array));
+static bool upload(BufferObject *self, PyObject *array) {
+    return require_writable(self) && transfer(self, UPLOAD, array);
 }
 
 PyObject *buffer_memset(BufferObject *self, PyObject *args, PyObject *keywords) {
@@ -145,7 +145,7 @@ static BufferObject *as_buffer(const BufferObject *self, PyObject *other, const 
 
 static bool copy_from_host(BufferObject *self, PyObject *source) {
     PyObject *array = helper("_arrays", "source_array", "(OO)", source, self->layout.dtype);
-    bool copied = array && require_writable(self) && transfer(self, UPLOAD, array);
+    bool copied = array && upload(self, array);
     Py_XDECREF(array);
     return copied;
 }
@@ -177,13 +177,6 @@ PyObject *buffer_copy_to(BufferObject *self, PyObject *args, PyObject *keywords)
     return none_if(copied);
 }
 
-/* Returns the buffer, or drops it if giving it its first contents has failed. */
-static PyObject *initialised(BufferObject *buffer, PyObject *result) {
-    if (!result) Py_CLEAR(buffer);
-    Py_XDECREF(result);
-    return (PyObject *)buffer;
-}
-
 /* `data` as NumPy can read it. */
 static PyObject *on_host(DeviceObject *device, PyObject *data) {
     if (is_buffer(device->state, data)) return buffer_to_numpy((BufferObject *)data, NULL);
@@ -204,8 +197,7 @@ PyObject *device_array(DeviceObject *self, PyObject *args, PyObject *keywords) {
     PyObject *pair = helper("_arrays", "new_array", "(NO)", on_host(self, data), dtype);
     if (!pair) return NULL;
     BufferObject *buffer = buffer_allocate(self, Py_NewRef(PyTuple_GetItem(pair, 1)), name);
-    PyObject *result =
-        buffer ? initialised(buffer, buffer_upload(buffer, PyTuple_GetItem(pair, 0))) : NULL;
+    if (buffer && !upload(buffer, PyTuple_GetItem(pair, 0))) Py_CLEAR(buffer);
     Py_DECREF(pair);
-    return result;
+    return (PyObject *)buffer;
 }

@@ -41,7 +41,6 @@ static void advise_page(Page *page, Advice advice, LocationType place) {
 bool advice_give(App *app, const void *start, size_t size, Advice advice, LocationType place) {
     Address first = (uintptr_t)start;
     Allocation *allocation = ledger_find(&app->device->ledger, first);
-    if (!allocation || !size || place > LOCATION_NEAREST_NODE) return true;
     if (!allocation->advice)
         allocation->advice = calloc(page_of(allocation, allocation->range.end) + 1, sizeof(Page));
     Page *pages = allocation->advice;

@@ -17,7 +17,8 @@ typedef enum {
     ADVICE_PREFETCHED = -1,
 } Advice;
 
-/* The range of these two is managed memory, which app_advise makes sure of. */
+/* The range of these two is managed memory, which app_check_managed makes sure of. The first needs
+ * one that is not empty, and a valid `place`. */
 bool advice_give(App *app, const void *start, size_t size, Advice advice, LocationType place);
 
 /* `attribute` is a cudaMemRangeAttribute. It has a value only if all pages of the range agree. */

@@ -2,7 +2,6 @@
 #include "cudart/runtime/array.h"
 
 #include "core/textures.h"
-#include "cudart/runtime/device.h"
 #include "cudart/runtime/memory.h"
 #include "cudart/runtime/texture_limits.h"
 
@@ -18,6 +17,15 @@ static bool refuse_channels(App *app, const Channels *channels) {
              bits[2], bits[3], channels->kind);
     return app_hint(app, "A texel has 1, 2 or 4 equal channels of 8, 16 or 32 bits. Use float4 for "
                          "float3, and int2 for double.");
+}
+
+static Channels channels_of(TexelFormat format) {
+    Channels channels = {.kind = (int)format.kind};
+    for (uint32_t i = 0; i < format.channels; i++) channels.bits[i] = 8 * (int)format.channel_bytes;
+    if (format.is_normalized)
+        channels.kind = (int)(FIRST_NORMALIZED + 6 * (format.kind == TEXEL_SIGNED) +
+                              3 * (format.channel_bytes - 1) + format.channels / 2);
+    return channels;
 }
 
 bool app_texel_format(App *app, const Channels *channels, TexelFormat *format) {
@@ -36,17 +44,8 @@ bool app_texel_format(App *app, const Channels *channels, TexelFormat *format) {
         bits == 16 || (bits == 32 && !is_normalized) || (bits == 8 && kind != TEXEL_FLOAT);
     if (!has_size || (unsigned)kind >= KIND_NONE || format->channels == 3)
         return refuse_channels(app, channels);
-    Channels regular = app_channels(*format);
+    Channels regular = channels_of(*format);
     return !memcmp(&regular, channels, sizeof regular) || refuse_channels(app, channels);
-}
-
-Channels app_channels(TexelFormat format) {
-    Channels channels = {.kind = (int)format.kind};
-    for (uint32_t i = 0; i < format.channels; i++) channels.bits[i] = 8 * (int)format.channel_bytes;
-    if (format.is_normalized)
-        channels.kind = (int)(FIRST_NORMALIZED + 6 * (format.kind == TEXEL_SIGNED) +
-                              3 * (format.channel_bytes - 1) + format.channels / 2);
-    return channels;
 }
 
 /* Why no array can have this shape, or NULL. */
@@ -187,7 +186,7 @@ bool app_describe_array(App *app, const void *handle, Channels *channels, Extent
     ArrayPart part = {0};
     bool is_found = app_array(app, handle, false, NULL, &part);
     const ArrayShape *shape = is_found ? &part.array->shape : &(ArrayShape){0};
-    if (channels) *channels = app_channels(shape->format);
+    if (channels) *channels = channels_of(shape->format);
     if (flags) *flags = shape->flags;
     if (extent)
         *extent = (Extent3){part.image.width, shape->height ? part.image.height : 0,

@@ -11,7 +11,6 @@ typedef struct {
 } Channels;
 
 bool app_texel_format(App *app, const Channels *channels, TexelFormat *format);
-Channels app_channels(TexelFormat format);
 
 /* The extent is in texels. `levels` is NULL for an array that is not mipmapped. */
 bool app_allocate_array(App *app, const Channels *channels, Extent3 extent, unsigned flags,

@@ -1,8 +1,6 @@
 /* The name and the meaning of each of the runtime's codes. */
 #include "cudart/runtime/codes.h"
 
-#include <stddef.h>
-
 typedef struct {
     int code;
     const char *name, *meaning;

@@ -289,7 +289,7 @@ static bool run_set(App *app, const void *work) {
 
 const TaskType set_type = {TASK_MEMSET, run_set, check_set, NULL};
 
-bool app_advise(App *app, const void *start, size_t size) {
+bool app_check_managed(App *app, const void *start, size_t size) {
     Extent3 extent = {size, 1, 1};
     End end = locate(app, (Pitched){start, size, 0}, extent, false);
     if (!admit(app, &end, NULL, extent, false)) return false;

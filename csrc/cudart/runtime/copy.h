@@ -43,7 +43,7 @@ typedef struct {
 
 bool copy_of_symbol(App *app, const SymbolCopy *request, CopyWork *copy);
 
-/* Prefetches and advice change nothing, but want a range of managed memory. */
-bool app_advise(App *app, const void *start, size_t size);
+/* Refuses the call unless the range lies in one managed buffer, as prefetches and advice need. */
+bool app_check_managed(App *app, const void *start, size_t size);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/shape.h"
 #include "code/grid_workspace.h"
 #include "code/paths.h"
+#include "core/module.h"
 #include "cudart/runtime/nested.h"
 #include "device/assembly.h"
 

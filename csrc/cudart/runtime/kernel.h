@@ -2,8 +2,8 @@
 #ifndef CUDART_RUNTIME_KERNEL_H
 #define CUDART_RUNTIME_KERNEL_H
 
-#include "core/module.h"
 #include "cudart/runtime/app.h"
+#include "device/launch.h"
 
 /* The device code of one source file. It is parsed and loaded when it is first wanted. */
 typedef struct AppProgram AppProgram;

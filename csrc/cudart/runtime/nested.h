@@ -3,8 +3,8 @@
 #ifndef CUDART_RUNTIME_NESTED_H
 #define CUDART_RUNTIME_NESTED_H
 
-#include "core/module.h"
 #include "cudart/runtime/app.h"
+#include "device/module.h"
 
 /* Changes the PTX so that those calls do nothing but leave a mark. */
 bool nested_disarm(Text *ptx, Error *error);
