@@ -206,10 +206,8 @@ static bool find_local(const Entry *entry, const char *text, SourceSlice line, S
 }
 
 static const char *text_around(const Program *program, SourceSlice line) {
-    VEC_EACH(source, &program->sources)
-        if ((uintptr_t)line.start - (uintptr_t)source->text < strlen(source->text))
-            return source->text;
-    return NULL;
+    const ProgramSource *source = program_source_around(program, line.start);
+    return source ? source->text : NULL;
 }
 
 ArrayType arrays_of_local(const Entry *entry, SourceSlice line, size_t size, SourceSlice *name) {

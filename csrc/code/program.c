@@ -189,6 +189,12 @@ Entry *program_entry(const Program *program, const char *name) {
     return NULL;
 }
 
+const ProgramSource *program_source_around(const Program *program, const char *place) {
+    VEC_EACH(source, &program->sources)
+        if ((uintptr_t)place - (uintptr_t)source->text < strlen(source->text)) return source;
+    return NULL;
+}
+
 SourceSlice program_source_line(const Program *program, const char *file, uint32_t line) {
     VEC_EACH(source, &program->sources)
         if (file && !strcmp(source->name, file)) return source_line(source->text, line);

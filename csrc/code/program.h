@@ -69,6 +69,9 @@ bool program_set_types(Entry *entry, const char *list, Error *error);
 bool program_set_names(Entry *entry, const char *name, const char *const *parameters, size_t count,
                        Error *error);
 
+/* The source whose text `place` points into, or NULL. */
+const ProgramSource *program_source_around(const Program *program, const char *place);
+
 /* The text of a line of one of the program's sources; empty if it is not known. */
 SourceSlice program_source_line(const Program *program, const char *file, uint32_t line);
 

@@ -7,7 +7,7 @@
 #include "code/arrays.h"
 #include "core/memory.h"
 
-enum { LEGACY_STREAM = 1, MAX_NAME_BYTES = 200 };
+enum { MAX_NAME_BYTES = 200 };
 
 bool guest_is_captured(Device *device, uintptr_t stream) {
     Backend *backend = device->backend;

@@ -74,15 +74,14 @@ static void write_costs(Text *json, const Launch *launch, const Costs *costs) {
 
 static void write_definition(Text *json, const Entry *entry) {
     const char *start = entry->definition.start;
-    VEC_EACH(source, &entry->program->sources) {
-        if ((uintptr_t)start - (uintptr_t)source->text >= strlen(source->text)) continue;
-        uint32_t line = 1;
-        for (const char *at = source->text; at < start; at++) line += *at == '\n';
-        text_format(json, ", \"definition\": {\"line\": %u", line);
-        records_string(json, "file", source->name);
-        records_slice(json, "text", start, entry->definition.length);
-        text_add(json, "}");
-    }
+    const ProgramSource *source = program_source_around(entry->program, start);
+    if (!source) return;
+    uint32_t line = 1;
+    for (const char *at = source->text; at < start; at++) line += *at == '\n';
+    text_format(json, ", \"definition\": {\"line\": %u", line);
+    records_string(json, "file", source->name);
+    records_slice(json, "text", start, entry->definition.length);
+    text_add(json, "}");
 }
 
 bool profile_launch(const Launch *launch, bool shares_budget, Text *json, Error *error) {

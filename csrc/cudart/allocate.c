@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "core/rows.h"
 #include "cudart/process.h"
+#include "cudart/runtime/advice.h"
 #include "cudart/runtime/capture.h"
 #include "cudart/runtime/graph_memory.h"
 #include "cudart/runtime/host_bounds.h"
@@ -11,14 +12,7 @@
 #include "cudart/runtime/stream_memory.h"
 #include "cudart/shapes.h"
 
-enum {
-    HOST_MAPPED = 2,
-    HOST_ALLOC_FLAGS = 7,
-    HOST_REGISTER_FLAGS = 15,
-    ATTACH_GLOBAL = 1,
-    ATTACH_HOST = 2,
-    NO_DEVICE = -2
-};
+enum { HOST_MAPPED = 2, HOST_ALLOC_FLAGS = 7, HOST_REGISTER_FLAGS = 15, NO_DEVICE = -2 };
 
 typedef struct {
     MemoryType type;

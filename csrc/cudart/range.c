@@ -5,7 +5,6 @@
 #include "cudart/runtime/copy.h"
 #include "cudart/runtime/device.h"
 
-enum { ATTACH_GLOBAL = 1, ATTACH_HOST = 2, ATTACH_SINGLE = 4 };
 enum { HOST_ORDINAL = -1 }; /* cudaCpuDeviceId */
 
 /* CUDA 12's plain names take the number of a device, where later ones have a location. */

@@ -48,6 +48,9 @@ const Error *device_process_loss(void);
 bool device_ready(Device *device, Error *error);
 bool device_failed(Device *device, Error *error);
 
+/* The handle of the legacy default stream, to the driver and to the runtime alike. */
+enum { LEGACY_STREAM = 1 };
+
 /* Waits for another library's `stream`, or with 0 for everything. */
 bool device_synchronize(Device *device, uintptr_t stream, Error *error);
 bool device_limit(Device *device, Limit limit, bool set, size_t *value, Error *error);

@@ -1,8 +1,6 @@
 /* The ways to get a Buffer: allocating, wrapping a foreign array, and naming a variable. */
 #include "python/module.h"
 
-enum { LEGACY_STREAM = 1 };
-
 /* An array that is empty, or has too many dimensions, counts as flat. */
 static Rows rows_of(const Layout *layout) {
     Py_ssize_t dimensions = PyTuple_Size(layout->shape);

@@ -2,7 +2,6 @@
  */
 #include "cudart/library/blas.h"
 
-#include "cudart/library/guest.h"
 #include "cudart/runtime/submit.h"
 
 bool blas_copy_is_valid(const BlasCopy *copy) {

@@ -26,7 +26,7 @@ typedef struct {
 
 bool blas_copy_is_valid(const BlasCopy *copy);
 
-/* With no `stream`, it blocks. */
+/* With no `stream`, it blocks. To a library, a null stream is always the legacy one. */
 bool app_blas_copy(App *app, const BlasCopy *copy, void *const *stream);
 
 #endif

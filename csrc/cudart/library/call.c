@@ -19,6 +19,7 @@ static uint64_t subject_of(const LibraryCall *call) {
     return UINT64_MAX;
 }
 
+/* The one that the call is given, or else its object's. NULL is always the legacy one. */
 static void *stream_of(const LibraryCall *call) {
     const LibraryArgument *given = argument_with(call, ARGUMENT_STREAM);
     if (given) return (void *)(uintptr_t)argument_value(given);

@@ -4,8 +4,6 @@
 
 #include "cudart/library/objects.h"
 
-enum { LEGACY_STREAM = 1 }; /* cudaStreamLegacy, which is what a library means by a null stream */
-
 /* Loads the library if need be; without it, the run ends. On a GPU it works in the device's
  * context, and the call's stream is changed for one of the driver's. */
 bool guest_call(App *app, const LibraryCall *call);

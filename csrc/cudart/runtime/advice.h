@@ -17,6 +17,9 @@ typedef enum {
     ADVICE_PREFETCHED = -1,
 } Advice;
 
+/* The flags of cudaMallocManaged and cudaStreamAttachMemAsync. */
+enum { ATTACH_GLOBAL = 1, ATTACH_HOST = 2, ATTACH_SINGLE = 4 };
+
 /* The range of these two is managed memory, which app_check_managed makes sure of. The first needs
  * one that is not empty, and a valid `place`. */
 bool advice_give(App *app, const void *start, size_t size, Advice advice, LocationType place);

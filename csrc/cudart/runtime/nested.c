@@ -43,7 +43,7 @@ static const PtxOperand *named_function(const PtxStatement *statement) {
 /* The runtime's function that a statement calls. Unoptimised, there is a header's between them. */
 static const PtxFunction *runtime_callee(const PtxStatement *statement) {
     const PtxOperand *named = named_function(statement);
-    if (!named || strcmp(statement->name, "call") != 0) return NULL;
+    if (!named || statement->opcode != PTX_OP_CALL) return NULL;
     if (is_of_runtime(named->function)) return named->function;
     if (!strstr(named->function->name, "cuda")) return NULL;
     VEC_EACH(inner, &named->function->body) {

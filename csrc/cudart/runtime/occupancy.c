@@ -1,6 +1,7 @@
 /* The driver's sums for a multiprocessor's threads, registers and shared memory. */
 #include "cudart/runtime/occupancy.h"
 
+#include "base/numbers.h"
 #include "cudart/runtime/device.h"
 #include "cudart/runtime/kernel.h"
 #include "device/assembly.h"
@@ -32,7 +33,7 @@ static bool limit_by_shared(App *app, int carveout, size_t bytes, int *blocks) {
     if (!app_attribute(app, ATTRIBUTE_SHARED_PER_MULTIPROCESSOR, &all) ||
         !app_attribute(app, ATTRIBUTE_RESERVED_SHARED, &reserved))
         return false;
-    size_t each = steps_in(bytes + (size_t)reserved, SHARED_STEP) * SHARED_STEP;
+    size_t each = round_up(bytes + (size_t)reserved, SHARED_STEP);
     if (each)
         *blocks = (int)smaller((size_t)*blocks, carve_out((size_t)all, carveout, each) / each);
     return true;

@@ -5,7 +5,7 @@
 
 #include "cudart/runtime/handle.h"
 
-enum { STREAM_LEGACY = 1, STREAM_PER_THREAD = 2 }; /* the handles of that name */
+enum { STREAM_PER_THREAD = LEGACY_STREAM + 1 }; /* cudaStreamPerThread, the last fixed handle */
 enum { STREAM_NON_BLOCKING = 1 };
 
 static Stream *new_stream(App *app, QueueKind kind, Site site) {
