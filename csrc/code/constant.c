@@ -89,8 +89,10 @@ bool constant_replace(SourceQuery *query, SourceSlice name, char text[CONSTANT_R
     if (!constant_spend(query, 1)) return false;
     SourceSlice found = template_argument(query->entry, name);
     bool is_own = found.length && query->is_inside_kernel;
-    if (query->is_strict && !is_own && may_vary(query->entry->program, name))
-        return constant_spend(query, BUDGET);
+    if (query->is_strict && !is_own && may_vary(query->entry->program, name)) {
+        query->budget -= BUDGET; /* so that the rest of the query fails too */
+        return false;
+    }
     if (!found.length) found = macro_body(query->entry->program, name);
     if (!found.length || found.length >= CONSTANT_REPLACEMENT_BYTES) return false;
     snprintf(text, CONSTANT_REPLACEMENT_BYTES, "%.*s", (int)found.length, found.start);

@@ -60,6 +60,8 @@ void examine_unload(Module *module) {
     replay_unload(module);
 }
 
+static const char in_part[] = "examined only in part";
+
 static void report_gap(const Kernel *kernel, const char *extent, const char *reason) {
     gap_report(&kernel->module->device->gaps, kernel->name,
                "%s was %s for races and misused barriers: %s", kernel->name, extent, reason);
@@ -75,8 +77,10 @@ static void report_sampling(const Kernel *kernel, const char *extent, const char
 
 static void report_failure(const Kernel *kernel, const Error *error) {
     ExaminedKernel *examined = kernel->examined;
-    if (error->kind == ERROR_TIME_LIMIT)
-        return report_gap(kernel, "examined only in part", "its replay ran past the timeout.");
+    if (error->kind == ERROR_TIME_LIMIT) {
+        report_gap(kernel, in_part, "its replay ran past the timeout.");
+        return;
+    }
     char reason[sizeof error->message + 100];
     snprintf(reason, sizeof reason, "it cannot be replayed, since %.*s.",
              (int)strcspn(error->message, "\n"), error->message);
@@ -86,7 +90,6 @@ static void report_failure(const Kernel *kernel, const Error *error) {
 
 /* False if the launch must not run. */
 static bool account_for_end(const Kernel *kernel, ReplayOutcome outcome, const Error *error) {
-    const char *in_part = "examined only in part";
     if (!replay_allows_launch(outcome, error)) return false;
     switch (outcome.end) {
     case REPLAY_WHOLE: break;
@@ -160,10 +163,10 @@ bool examine_launch(const Launch *launch, LaunchRunner *run, void *context, Erro
     bool ran = account_for_end(kernel, outcome, error) &&
                run_screened(launch, run, context, &hazards, error);
     if (ran && outcome.has_skipped && !hazards.invalid_lines.count)
-        report_gap(kernel, "examined only in part",
+        report_gap(kernel, in_part,
                    "some threads met a fault in its replay that they did not meet in the launch.");
     if (hazards.has_silenced_fault)
-        report_gap(kernel, "examined only in part",
+        report_gap(kernel, in_part,
                    "threads are left out after an invalid access, even one that is ignored.");
     Error ignored;
     bool reported = hazards_report(&hazards, &device->findings, ran ? error : &ignored);

@@ -109,13 +109,16 @@ bool guest_launch(Device *device, const GuestLaunch *request, Error *error) {
     LaunchBuffer *buffers = calloc(request->entry->parameters.count + 1, sizeof *buffers);
     bool ran = (entered && buffers) || error_no_memory(error);
     size_t count = 0;
-    for (; ran && count < request->array_count; count += ran) {
+    while (ran && count < request->array_count) {
         const GuestArray *array = &request->arrays[count];
         char name[MAX_NAME_BYTES];
-        ran = (entered[count] = enter(device, array, name_of(request, array, name), error));
-        if (ran && array->argument)
+        Allocation *allocation = enter(device, array, name_of(request, array, name), error);
+        ran = allocation != NULL;
+        if (!ran) break;
+        entered[count++] = allocation;
+        if (array->argument)
             buffers[array->argument - 1] =
-                (LaunchBuffer){allocation_span(entered[count]), array->element.size};
+                (LaunchBuffer){allocation_span(allocation), array->element.size};
     }
     ran = ran && run(device, request, buffers, error);
     Error ignored;

@@ -11,8 +11,10 @@
 static bool check_launch(const Launch *launch, Error *error) {
     const Kernel *kernel = launch->kernel;
     const char *advice = NULL;
-    if (!geometry_check(launch, &advice, error))
-        return advice && error_append(error, " %s", advice);
+    if (!geometry_check(launch, &advice, error)) {
+        if (advice) error_append(error, " %s", advice);
+        return false;
+    }
     if (kernel->module->device->checker || !launch->buffers) return true;
     for (size_t i = 0; i < kernel->entry->parameters.count; i++) {
         const char *name = kernel->entry->parameters.items[i].name;

@@ -44,7 +44,8 @@ static bool is_write(void *context, Span span) {
 }
 #else
 static void set_stepping(void *context, bool steps) {
-    (void)context, (void)steps;
+    (void)context;
+    (void)steps;
 }
 
 /* A write to a closed page passes for a read at first, and then faults again. */

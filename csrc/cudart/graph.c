@@ -33,9 +33,14 @@ EXPORT RuntimeCode cudaGraphNodeFindInClone(void **found, void *original, void *
     return CALL(find_in_clone(found, original, clone));
 }
 
-EXPORT RuntimeCode cudaGraphDestroyNode(void *handle) {
-    Node *node;
-    return CALL((node = graph_find_node(APP, handle)) && (graph_remove(APP, node), true));
+static bool destroy_node(void *handle) {
+    Node *node = graph_find_node(APP, handle);
+    if (node) graph_remove(APP, node);
+    return node;
+}
+
+EXPORT RuntimeCode cudaGraphDestroyNode(void *node) {
+    return CALL(destroy_node(node));
 }
 
 EXPORT RuntimeCode cudaGraphNodeGetType(void *handle, TaskKind *kind) {

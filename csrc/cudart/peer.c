@@ -22,7 +22,8 @@ EXPORT RuntimeCode cudaDeviceDisablePeerAccess(int peer) {
 }
 
 EXPORT RuntimeCode cudaDeviceGetP2PAttribute(int *value, int attribute, int ordinal, int peer) {
-    (void)value, (void)attribute;
+    (void)value;
+    (void)attribute;
     return CALL(refuse_peer(ordinal, peer, CODE_INVALID_DEVICE));
 }
 

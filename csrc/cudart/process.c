@@ -75,7 +75,10 @@ static void after_fork_in_child(void) {
 static void send_progress(void *context, const ProgressNews *news) {
     static const char end[] = "{\"section\": \"progress\"}\n";
     (void)context;
-    if (!news) return channel_send_and_wait(end, strlen(end));
+    if (!news) {
+        channel_send_and_wait(end, strlen(end));
+        return;
+    }
     Text record = {0};
     text_add(&record, "{\"section\": \"progress\", \"launch\": [");
     text_json(&record, news->kernel);

@@ -59,7 +59,10 @@ static void die_of(int number) {
 /* All but the record itself may need a lock that the program holds, hence the alarm. */
 void signals_crash(int number, siginfo_t *info, void *context) {
     Position position = position_of(context);
-    if (!watched) return die_of(number);
+    if (!watched) {
+        die_of(number);
+        return;
+    }
     signal(SIGALRM, SIG_DFL);
     alarm(LAST_WORDS_SECONDS);
     record_signal(number, info, position);

@@ -61,14 +61,19 @@ EXPORT RuntimeCode cudaStreamWaitEvent(void *stream, void *event, unsigned flags
     return CALL(app_submit_wait(APP, stream, event, flags));
 }
 
+static bool submit_function(void *handle, HostFunction work, bool is_callback, HostFunction *due) {
+    const Stream *stream = app_stream(APP, handle);
+    if (!stream || (is_callback && !capture_allows_running(APP, stream)) ||
+        !app_submit(APP, handle, TASK(&host_function_type, &work)))
+        return false;
+    *due = host_function_take(APP);
+    return true;
+}
+
+/* The function runs between two calls, and so without the App's lock: see host_function.h. */
 static RuntimeCode call_in(const char *call, void *stream, HostFunction work, bool is_callback) {
     HostFunction due = {0};
-    const Stream *found;
-    RuntimeCode code = CALL_AS(call, NULL,
-                               (!is_callback || ((found = app_stream(APP, stream)) &&
-                                                 capture_allows_running(APP, found))) &&
-                                   app_submit(APP, stream, TASK(&host_function_type, &work)) &&
-                                   PUT(&due, host_function_take(APP)));
+    RuntimeCode code = CALL_AS(call, NULL, submit_function(stream, work, is_callback, &due));
     if (!due.function) return code;
     due.function(due.data);
     return CALL_AS(call, NULL, host_function_returned(APP));

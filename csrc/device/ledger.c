@@ -6,11 +6,17 @@
 
 /* Both lists run from `oldest` to `newest` through each node's `older` and `newer`. */
 #define LIST_APPEND(oldest, newest, node)                                                          \
-    ((node)->older = (newest), (node)->newer = NULL,                                               \
-     *((newest) ? &(newest)->newer : &(oldest)) = (node), (newest) = (node))
+    do {                                                                                           \
+        (node)->older = (newest);                                                                  \
+        (node)->newer = NULL;                                                                      \
+        *((newest) ? &(newest)->newer : &(oldest)) = (node);                                       \
+        (newest) = (node);                                                                         \
+    } while (0)
 #define LIST_UNLINK(oldest, newest, node)                                                          \
-    (*((node)->older ? &(node)->older->newer : &(oldest)) = (node)->newer,                         \
-     *((node)->newer ? &(node)->newer->older : &(newest)) = (node)->older)
+    do {                                                                                           \
+        *((node)->older ? &(node)->older->newer : &(oldest)) = (node)->newer;                      \
+        *((node)->newer ? &(node)->newer->older : &(newest)) = (node)->older;                      \
+    } while (0)
 
 Allocation *allocation_retain(Allocation *allocation) {
     allocation->references++;
@@ -141,9 +147,7 @@ static void release_buffers(const Event *event) {
 }
 
 void ledger_record(Ledger *ledger, const Event *event) {
-    if (ledger->events.count < LEDGER_MAX_EVENTS) {
-        if (!VEC_PUSH(&ledger->events, (Event){0})) return;
-    }
+    if (ledger->events.count < LEDGER_MAX_EVENTS && !VEC_PUSH(&ledger->events, (Event){0})) return;
     Event *slot = &ledger->events.items[ledger->event_count++ % LEDGER_MAX_EVENTS];
     for (size_t i = 0; i < EVENT_MAX_BUFFERS && event->buffers[i]; i++)
         allocation_retain(event->buffers[i]);

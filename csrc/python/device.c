@@ -155,7 +155,9 @@ static PyObject *close_device(DeviceObject *self, PyObject *Py_UNUSED(unused)) {
     Call call;
     self->closed = true;
     if (call_is_forked(self) && self->core->info.is_gpu) return Py_NewRef(Py_None);
-    if (!CALL(&call, self, (device_close(call.core, call.site), true))) return NULL;
+    if (!call_begin(&call, self)) return NULL;
+    device_close(call.core, call.site);
+    if (!call_end(&call, true)) return NULL;
     return Py_NewRef(Py_None);
 }
 
@@ -187,7 +189,9 @@ static PyObject *read_ledger(DeviceObject *self, void (*write)(Text *, const Led
     Call call;
     Text json = {0};
     PyObject *records = NULL;
-    if (CALL(&call, self, (write(&json, &call.core->ledger), text_check(&json, &call.error))))
+    if (!call_begin(&call, self)) return NULL;
+    write(&json, &call.core->ledger);
+    if (call_end(&call, text_check(&json, &call.error)))
         records = helper("records", reader, "(y#)", text_string(&json), (Py_ssize_t)json.length);
     text_free(&json);
     return records;

@@ -4,7 +4,7 @@
 
 #include "core/guest.h"
 
-#define CLEAR_ITEMS(count, items) calloc((size_t)(count) + 1, sizeof *(items))
+#define ZEROED_ITEMS(count, items) calloc((size_t)(count) + 1, sizeof *(items))
 
 /* `strings` gets the items of a tuple of str or None, which keeps them alive. */
 static bool read_strings(PyObject *tuple, const char **strings) {
@@ -15,7 +15,7 @@ static bool read_strings(PyObject *tuple, const char **strings) {
 
 static Library *parse(const char *ptx, PyObject *given) {
     Py_ssize_t count = PyTuple_Size(given);
-    ProgramSource *sources = CLEAR_ITEMS(count, sources);
+    ProgramSource *sources = ZEROED_ITEMS(count, sources);
     bool is_read = sources || PyErr_NoMemory();
     for (Py_ssize_t i = 0; is_read && i < count; i++)
         is_read =
@@ -40,7 +40,7 @@ static bool apply_signature(Program *program, PyObject *signature) {
         return false;
     Entry *entry = program_entry(program, symbol);
     if (!entry) return raise_named("UnsupportedError", "its PTX has no kernel '%s'", symbol);
-    const char **names = CLEAR_ITEMS(PyTuple_Size(given), names);
+    const char **names = ZEROED_ITEMS(PyTuple_Size(given), names);
     Error error;
     bool is_read = names ? read_strings(given, names) : PyErr_NoMemory() != NULL;
     bool is_applied = is_read &&
@@ -53,7 +53,7 @@ static bool apply_signature(Program *program, PyObject *signature) {
 
 /* `locate` gives the address of the library's own copy of a variable, or 0. */
 static bool load(DeviceObject *device, Program *program, PyObject *locate) {
-    Address *addresses = CLEAR_ITEMS(program->variables.count, addresses);
+    Address *addresses = ZEROED_ITEMS(program->variables.count, addresses);
     bool is_located = addresses || PyErr_NoMemory();
     for (size_t i = 0; is_located && locate != Py_None && i < program->variables.count; i++) {
         const Variable *variable = &program->variables.items[i];
@@ -148,7 +148,7 @@ PyObject *launch_as_guest(LaunchObject *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "O!O!KOpp:_as_guest", &PyTuple_Type, &values, &PyTuple_Type, &given,
                           &stream, &site, &is_cooperative, &is_plain))
         return NULL;
-    GuestArray *arrays = CLEAR_ITEMS(PyTuple_Size(given), arrays);
+    GuestArray *arrays = ZEROED_ITEMS(PyTuple_Size(given), arrays);
     request.arguments = calloc(request.entry->function->parameter_bytes + 1, 1);
     request.arrays = arrays;
     request.array_count = (size_t)PyTuple_Size(given);
@@ -178,10 +178,10 @@ PyObject *device_guest_blank(DeviceObject *self, PyObject *args) {
 PyObject *device_guest_unblank(DeviceObject *self, PyObject *args) {
     unsigned long long address;
     Call call;
-    if (!PyArg_ParseTuple(args, "K:_guest_unblank", &address) ||
-        !CALL(&call, self, (guest_unblank(call.core, address), true)))
+    if (!PyArg_ParseTuple(args, "K:_guest_unblank", &address) || !call_begin(&call, self))
         return NULL;
-    return Py_NewRef(Py_None);
+    guest_unblank(call.core, address);
+    return call_end(&call, true) ? Py_NewRef(Py_None) : NULL;
 }
 
 PyObject *device_guest_download(DeviceObject *self, PyObject *args) {
@@ -199,10 +199,9 @@ PyObject *device_guest_download(DeviceObject *self, PyObject *args) {
 
 PyObject *device_guest_is_captured(DeviceObject *self, PyObject *args) {
     unsigned long long stream;
-    bool is_captured = false;
     Call call;
-    if (!PyArg_ParseTuple(args, "K:_guest_is_captured", &stream) ||
-        !CALL(&call, self, (is_captured = guest_is_captured(call.core, stream), true)))
+    if (!PyArg_ParseTuple(args, "K:_guest_is_captured", &stream) || !call_begin(&call, self))
         return NULL;
-    return PyBool_FromLong(is_captured);
+    bool is_captured = guest_is_captured(call.core, stream);
+    return call_end(&call, true) ? PyBool_FromLong(is_captured) : NULL;
 }

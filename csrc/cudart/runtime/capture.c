@@ -55,9 +55,14 @@ bool capture_start(App *app, Stream *stream, Graph *graph, CaptureMode mode) {
     graph->is_lent = true;
     stream->capture = ++app->captures_begun;
     stream->frontier.count = 0;
-    app->captures.items[app->captures.count++] = (Capture){
-        stream->capture, graph, owns_graph,        stream, mode, (uintptr_t)pthread_self(),
-        app->site,       false, graph->nodes.count};
+    app->captures.items[app->captures.count++] = (Capture){.id = stream->capture,
+                                                           .graph = graph,
+                                                           .owns_graph = owns_graph,
+                                                           .origin = stream,
+                                                           .mode = mode,
+                                                           .thread = (uintptr_t)pthread_self(),
+                                                           .begun_at = app->site,
+                                                           .first_node = graph->nodes.count};
     return true;
 }
 
@@ -145,7 +150,8 @@ static bool add_once(NodeList *list, const void *node) {
 bool capture_depend(App *app, Stream *stream, const void *const *nodes, size_t count, bool sets) {
     NodeList list = {0};
     bool fits = true;
-    VEC_EACH(node, &stream->frontier) fits &= sets || add_once(&list, *node);
+    if (!sets)
+        VEC_EACH(node, &stream->frontier) fits &= add_once(&list, *node);
     for (size_t i = 0; i < count; i++) fits &= add_once(&list, nodes[i]);
     VEC_FREE(&stream->frontier); /* only now, as `nodes` may be in it */
     stream->frontier = list;

@@ -4,7 +4,8 @@
 #include "cudart/runtime/handle.h"
 
 static bool do_nothing(App *app, const void *work) {
-    (void)app, (void)work;
+    (void)app;
+    (void)work;
     return true;
 }
 

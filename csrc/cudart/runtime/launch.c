@@ -110,7 +110,8 @@ static bool blame_kernel(App *app) {
 
 static bool check(App *app, const void *work) {
     Launch launch = {0};
-    return prepare(app, work, &launch) || blame_kernel(app);
+    if (!prepare(app, work, &launch)) return blame_kernel(app);
+    return true;
 }
 
 static bool run(App *app, const void *work) {

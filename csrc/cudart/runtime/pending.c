@@ -124,8 +124,10 @@ bool pending_add(Pending *pending, Touches touches, size_t queue, Claim model, G
     uint64_t tick = model.tick;
     Allocation *allocation = touches.items->allocation;
     Layer *layer = layer_for(pending, allocation, queue, touches.items->kind);
-    if (!layer || !overlay(&layer->claims, touches, model, &pending->scratch))
-        return pending->failed = true;
+    if (!layer || !overlay(&layer->claims, touches, model, &pending->scratch)) {
+        pending->failed = true;
+        return true;
+    }
     if (!layer->oldest) layer->oldest = tick;
     layer->latest = tick;
     VEC_EACH(touch, &touches)

@@ -2,7 +2,10 @@
 #include "cudart/runtime/sequence.h"
 
 static bool widen(Sequence *sequence, Ticks *clock, size_t count) {
-    if (!VEC_RESERVE(clock, count)) return !(sequence->failed = true);
+    if (!VEC_RESERVE(clock, count)) {
+        sequence->failed = true;
+        return false;
+    }
     while (clock->count < count) clock->items[clock->count++] = 0;
     return true;
 }

@@ -10,8 +10,9 @@ enum { STREAM_NON_BLOCKING = 1 };
 
 static Stream *new_stream(App *app, QueueKind kind, Site site) {
     Stream *stream = calloc(1, sizeof *stream);
-    if (stream) stream->attributes = STREAM_DEFAULTS;
-    if (stream) sequence_open_queue(&app->sequence, &stream->queue, (QueueFacts){kind, site});
+    if (!stream) return NULL;
+    stream->attributes = STREAM_DEFAULTS;
+    sequence_open_queue(&app->sequence, &stream->queue, (QueueFacts){kind, site});
     return stream;
 }
 

@@ -18,10 +18,10 @@ static const TaskType allocate_type = {TASK_ALLOCATE, take_whole, NULL, NULL},
 bool app_allocate_async(App *app, const void *handle, size_t size, void **pointer) {
     const Stream *stream = app_stream(app, handle);
     if (!stream) return false;
-    if (!size || !capture_of(app, stream))
-        return (!size || capture_allows_unsafe(app)) &&
-               app_allocate(app, MEMORY_DEVICE, size, pointer) &&
-               (!size || app_submit(app, handle, TASK(&allocate_type, pointer)));
+    if (!size) return app_allocate(app, MEMORY_DEVICE, 0, pointer);
+    if (!capture_of(app, stream))
+        return capture_allows_unsafe(app) && app_allocate(app, MEMORY_DEVICE, size, pointer) &&
+               app_submit(app, handle, TASK(&allocate_type, pointer));
     bool is_captured = graph_memory_create(app, size, pointer) &&
                        app_submit(app, handle, TASK(&graph_allocate_type, pointer));
     graph_memory_sweep(app);
@@ -36,9 +36,8 @@ static bool release(App *app, void *pointer, bool pinned) {
 bool app_free_async(App *app, const void *handle, void *pointer) {
     const Stream *stream = app_stream(app, handle);
     if (!stream) return false;
-    if (pointer && capture_of(app, stream))
-        return app_submit(app, handle, TASK(&graph_free_type, &pointer));
     if (!pointer) return true;
+    if (capture_of(app, stream)) return app_submit(app, handle, TASK(&graph_free_type, &pointer));
     bool is_freed = app_submit(app, handle, TASK(&free_type, &pointer)) && app_drain(app) &&
                     release(app, pointer, false);
     pending_retire(&app->pending, &app->sequence.host, &app->guards);
