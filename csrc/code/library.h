@@ -14,7 +14,7 @@ typedef struct {
     Variable *variable;
 } LibraryItem;
 
-/* Where there is a `log`, it receives the compiler's messages. */
+/* `log` receives the compiler's messages, here and in library_find. */
 Library *library_compile(const CompileRequest *request, Text *log, Error *error);
 /* Any other source that the PTX names is read from its file. */
 Library *library_from_ptx(const char *ptx, const ProgramSource *sources, size_t source_count,

@@ -11,7 +11,7 @@ typedef struct {
     const char *library; /* the path of libnvrtc */
     ProgramSource source;
     PTX_LIST(const char *) options; /* the target among them */
-    bool debug;
+    bool debug; /* compile with -G, which keeps accesses that the optimiser would delete */
 } CompileRequest;
 
 /* A zeroed Compilation is empty; free it whether or not compiling succeeded. */

@@ -1,5 +1,5 @@
 /* A program is one PTX text with all that is known of its kernels. It belongs to no device:
- * module.h loads it on one. */
+ * core/module.h loads it on one. */
 #ifndef CODE_PROGRAM_H
 #define CODE_PROGRAM_H
 
@@ -23,16 +23,18 @@ typedef enum { DIALECT_OWN, DIALECT_CUDA, DIALECT_NUMBA, DIALECT_TRITON } Dialec
 
 typedef struct Program Program;
 
+/* A kernel of a program, on no device yet: PTX's .entry. */
 typedef struct {
     Program *program;
     size_t index; /* in the program's `entries` */
     const PtxFunction *function;
     CSymbol symbol; /* `symbol.name` is what users call it */
     PTX_LIST(Parameter) parameters;
-    bool is_typed; /* the parameters have C types */
-    SourceSlice definition;
+    bool is_typed;          /* the parameters have C types */
+    SourceSlice definition; /* its text in one of the sources; empty if that was not found */
 } Entry;
 
+/* A variable in global or constant memory: the user's, or one that the compiler made. */
 typedef struct {
     const PtxVariable *ptx;
     CSymbol symbol;

@@ -6,11 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A piece of a longer text, which need not end with a NUL. */
 typedef struct {
     const char *start;
     size_t length;
 } SourceSlice;
 
+/* The definition of a __global__ function. */
 typedef struct {
     SourceSlice name;
     SourceSlice text;       /* from `template` or `__global__` to the closing brace */

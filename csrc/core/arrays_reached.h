@@ -11,7 +11,8 @@
 const Allocation *reached_allocation(const Launch *launch, Address address, SubjectUse *use,
                                      const char *aliases[2]);
 
-/* False when the host is out of memory. The name goes in the arena. */
+/* The subject for a shared array, whose name goes in the arena. False when the host is out of
+ * memory. */
 bool reached_shared(const SharedVariable *shared, LaunchShape shape, SubjectUse use, Arena *arena,
                     Subject *subject);
 
@@ -19,6 +20,8 @@ bool reached_shared(const SharedVariable *shared, LaunchShape shape, SubjectUse 
  * no array is named for its kind, and is taken to be bytes from the start of `range`. */
 void reached_describe(Text *json, const Launch *launch, const ObservedLaunch *observed,
                       bool is_shared, Address address, uint32_t access_size, Range *range);
+
+/* Appends the same for a subject that is known. With no `dtype`, it has its declaration's. */
 void reached_write(Text *json, const Subject *subject, const char *dtype, bool is_shared);
 
 #endif

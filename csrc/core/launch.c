@@ -93,6 +93,7 @@ bool launch_unrecorded(Launch *launch, LaunchRunner *run, void *context, Error *
     return ran;
 }
 
+/* On a checked device, the caller's way to run a launch comes after its examination and profile. */
 typedef struct {
     LaunchRunner *run;
     void *context;

@@ -6,7 +6,7 @@
 #include "core/pace.h"
 
 enum {
-    BUDGET = 1 << 22,
+    BUDGET = 1 << 22,     /* of a replay's work: see ReplayBudget */
     STRETCH = 4,          /* times the budget, so that two long blocks can still end */
     GLANCE = BUDGET / 64, /* for a launch that was too large the last time */
     /* Backing off starts after many clean examinations, or after a few that cost enough. */

@@ -25,8 +25,8 @@ typedef struct {
     uint32_t bits, width;
 } Pattern;
 
-/* Both ends are live, and may overlap. The host reaches its own memory at
- * once, so the caller must first wait for any kernel that uses that. */
+/* Both ends are live, and may overlap. The host reaches its own memory at once, so the caller must
+ * first wait for any kernel that uses that. */
 bool rows_copy(Device *device, PitchedSpan target, PitchedSpan source, Extent3 extent, Site site,
                Error *error);
 bool rows_set(Device *device, PitchedSpan target, Pattern value, Extent3 extent, Site site,

@@ -9,12 +9,13 @@
 enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 100 };
 static const double sampling_seconds = 0.25;
 
+/* The state of one timing_run. */
 typedef struct {
     Device *device;
     Launch *launch;
     const TimingOptions *options;
-    Snapshot before, after;
-    Address flush; /* memory to fill, so that the cache holds nothing else */
+    Snapshot before, after; /* the first launch */
+    Address flush;          /* memory to fill, so that the cache holds nothing else */
     size_t flush_bytes;
 } Bench;
 

@@ -14,6 +14,7 @@
 
 enum { HOST_MAPPED = 2, HOST_ALLOC_FLAGS = 7, HOST_REGISTER_FLAGS = 15, NO_DEVICE = -2 };
 
+/* cudaPointerAttributes. */
 typedef struct {
     MemoryType type;
     int device;

@@ -9,6 +9,7 @@
 enum { FUNCTION_MAX_DYNAMIC_SHARED = 8, FUNCTION_CARVEOUT = 9 };
 enum { FUNCTION_FIRST_OF_CLUSTERS = 10, FUNCTION_LAST_OF_CLUSTERS = 15 };
 
+/* The start of cudaFuncAttributes. */
 typedef struct {
     size_t shared_bytes, constant_bytes, local_bytes;
     int max_threads, registers, ptx_version, binary_version, cache_mode;

@@ -9,6 +9,7 @@
 
 enum { GRAPH_MEMORY_ATTRIBUTES = 4 }; /* used and reserved, now and at most */
 
+/* cudaGraphInstantiateParams. */
 typedef struct {
     uint64_t flags;
     void *upload_stream, *failed_node;

@@ -9,6 +9,7 @@
 #include "cudart/runtime/launch.h"
 #include "cudart/runtime/plan.h"
 
+/* Where a task is to go. The last three fields are those of a call that adds a node. */
 typedef struct {
     enum { NEW_NODE, NODE, PLAN_NODE } kind;
     const void *owner; /* the graph of a new node, or the plan */
@@ -18,6 +19,7 @@ typedef struct {
     size_t count;
 } Destination;
 
+/* cudaKernelNodeParams. */
 typedef struct {
     const void *kernel;
     Dim3 grid, block;
@@ -25,6 +27,7 @@ typedef struct {
     void **arguments, **extra;
 } KernelParameters;
 
+/* cudaMemsetParams. */
 typedef struct {
     const void *target;
     size_t pitch;
@@ -32,6 +35,7 @@ typedef struct {
     size_t width, height;
 } MemsetParameters;
 
+/* cudaMemAllocNodeParams. */
 typedef struct {
     char pool[88];
     const void *access;

@@ -8,6 +8,7 @@ enum { LAUNCH_WINDOW = 1, LAUNCH_COOPERATIVE = 2, LAUNCH_CLUSTER = 4 };
 enum { LAUNCH_PROGRAMMATIC_EVENT = 7, LAUNCH_START_EVENT = 12 };
 enum { MAX_NESTED_LAUNCHES = 16 };
 
+/* cudaLaunchAttribute. */
 typedef struct {
     int id;
     union {
@@ -17,6 +18,7 @@ typedef struct {
     };
 } LaunchAttribute;
 
+/* cudaLaunchConfig_t, with its attributes named for VEC_EACH. */
 typedef struct {
     Dim3 grid, block;
     size_t shared_bytes;

@@ -5,6 +5,7 @@
 
 enum { ACCESS_NONE = 0, ACCESS_READ_WRITE = 3 };
 
+/* cudaMemAccessDesc. */
 typedef struct {
     Location location;
     int flags;

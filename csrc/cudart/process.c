@@ -22,8 +22,8 @@ App process_app;
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-static bool is_first_process; /* the one that `run` started */
-static _Atomic RuntimeCode refusal;
+static bool is_first_process;       /* the one that `run` started */
+static _Atomic RuntimeCode refusal; /* what all calls return after the exit or a fork; or 0 */
 static _Thread_local RuntimeCode last_error;
 
 /* Sends a section that is only its name, without touching the App. */
@@ -33,6 +33,7 @@ static void announce(const char *section) {
                  (size_t)snprintf(record, sizeof record, "{\"section\": \"%s\"}\n", section));
 }
 
+/* Passes on what the App has gathered, and ends the process if a signal or the App asks. */
 static void flush_and_obey(void) {
     if (APP->printed.length) fwrite(APP->printed.data, 1, APP->printed.length, stdout);
     channel_send(APP->records.data, APP->records.length);

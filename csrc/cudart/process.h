@@ -36,6 +36,9 @@ extern App process_app;
 /* For `work`: stores a result where the program asked for it. */
 #define PUT(place, ...) (app_require(APP, place) && (*(place) = (__VA_ARGS__), true))
 
+/* For the macros above. The first two take the App's lock and begin a call, unless they return
+ * false. The second opens no device, and also serves the host's accesses to guarded memory: see
+ * app_begin. The third ends the call, sends its records and drops the lock. */
 bool process_enter(const char *call, const Callers *callers);
 bool process_enter_to_register(const char *call);
 RuntimeCode process_leave(bool succeeded);

@@ -46,7 +46,8 @@ static bool is_any_guarded(Pieces pieces) {
     return false;
 }
 
-/* False if there is nothing to undo. */
+/* Before a call, judges its bytes and holds their pages open; after it, lets them go. False if
+ * there is nothing to undo. */
 static bool hold(Pieces pieces, bool writes, bool holds) {
     if (!is_any_guarded(pieces)) return false;
     int saved_errno = errno;

@@ -21,9 +21,11 @@ typedef struct Device {
     struct Replayer *replayer; /* likewise */
     DeviceInfo info;
     char name[24];
-    bool checked, fresh, closed, whole_program;
+    bool checked, closed;
+    bool fresh;         /* its allocator and heap are its own */
+    bool whole_program; /* it serves the stand-in for libcudart, and not Python */
     RaceMode races;
-    bool is_strict;
+    bool is_strict;   /* races that are usually harmless are findings too */
     bool is_profiled; /* each checked launch adds a line to `profiles`: see core/profile.h */
 
     Ledger ledger;

@@ -22,8 +22,8 @@ typedef enum {
     FINDING_MISSING_SYNC,
 } FindingKind;
 
-/* The mistake behind a finding, where its hint has told it. With the fields after it, it
- * lets pycumem/_folding.py tell which findings follow from one mistake. */
+/* The mistake behind a finding, where its hint has told it. With the fields after
+ * Finding.cause, it lets pycumem/_folding.py tell which findings follow from one mistake. */
 typedef enum {
     CAUSE_UNKNOWN,
     CAUSE_SPARE_THREADS, /* that no guard stops */
@@ -84,8 +84,8 @@ typedef struct {
     Address address;
     const char *landed_in, *origin;
     size_t run_size; /* of the bytes concerned, how many follow `offset` without a break */
-    int64_t
-        ends[2]; /* of an overrun at both ends: an offset before the start, and one past the end */
+    /* Of an overrun at both ends: an offset before the start, and one past the end. */
+    int64_t ends[2];
     size_t heap_size; /* one that would have been enough */
 
     FindingCause cause;
@@ -109,7 +109,7 @@ typedef struct {
     void *screen_context;
 } Findings;
 
-/* Drops one that is ignored. */
+/* Adds it to `json`, unless the screen drops it or a comment asks for it to be ignored. */
 void finding_report(Findings *findings, const Finding *finding);
 
 /* Whether it would fault or corrupt memory, unchecked. */

@@ -12,6 +12,7 @@ typedef enum {
     TOUCH_UNSURE = 4, /* only some of these bytes, which are too scattered to list */
 } TouchKind;
 
+/* A run of bytes that were all used in one way. */
 typedef struct {
     Allocation *allocation;
     Address start, end;

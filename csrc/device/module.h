@@ -8,6 +8,7 @@
 
 typedef struct Module Module;
 
+/* An Entry of a program, ready to launch on one device. */
 typedef struct {
     Module *module;
     const Entry *entry;  /* NULL until the kernel is first wanted */
@@ -28,7 +29,7 @@ struct Module {
     void *handle;
     Module *parent;         /* the module of the program's parent */
     Kernel *kernels;        /* one for each of the program's entries */
-    Allocation **variables; /* likewise; NULL for one that the device did not keep */
+    Allocation **variables; /* and for each of its variables; NULL if the device dropped it */
     void *replayed;         /* core/replay.c's */
 };
 

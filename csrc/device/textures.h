@@ -9,6 +9,7 @@
 /* So many freed arrays and destroyed objects are remembered, for a late use of them to be named. */
 enum { TEXTURES_REMEMBERED = 256 };
 
+/* A CUDA array. base/texture.h says why a GPU has two copies of its texels. */
 typedef struct {
     ArrayShape shape;
     uint64_t serial; /* higher than any before, even one of an earlier device */
@@ -20,6 +21,7 @@ typedef struct {
     enum { NEWER_NEITHER, NEWER_TEXELS, NEWER_HARDWARE } newer;
 } Array;
 
+/* A texture object or a surface object. */
 typedef struct {
     Texture texture;
     uint64_t handle;

@@ -211,6 +211,7 @@ static bool put_other(const Slot *slot, PyObject *value) {
 static bool put(const Slot *slot, PyObject *value) {
     if (is_buffer(slot->arguments->device->state, value))
         return put_buffer(slot, (BufferObject *)value);
+    /* In the stable ABI only the exact test is inline, so it comes first. */
     if (PyLong_CheckExact(value) || PyFloat_Check(value) || PyLong_Check(value))
         return put_number(slot, value, value);
     if (value == Py_None) return takes_pointer(slot) || refuse_type(slot, value);

@@ -21,9 +21,9 @@ enum { APP_QUARANTINE = 256, APP_LIMITS = 7 };
 
 typedef struct {
     DeviceOptions device;
-    const char *lines_path;
-    bool keep_history; /* put history and the memory map in the records, for pictures */
-    bool tells_uses;   /* put each use of each buffer there, for --history */
+    const char *lines_path; /* of the table that lines.h describes */
+    bool keep_history;      /* put history and the memory map in the records, for pictures */
+    bool tells_uses;        /* put each use of each buffer there, for --history */
 } AppOptions;
 
 typedef struct {
@@ -31,11 +31,13 @@ typedef struct {
     size_t size;
 } HostPages;
 
+/* A function of the program's for a stream to call, laid out as cudaHostNodeParams. */
 typedef struct {
     void (*function)(void *data);
     void *data;
 } HostFunction;
 
+/* One that a thread is in. Its accesses are judged by its stream's clock, and not the host's. */
 typedef struct {
     uintptr_t thread;
     Site site;
@@ -62,8 +64,11 @@ typedef struct App {
     Text printed; /* device output that is due on the program's stdout */
     Text records; /* JSON lines: a header that names a "section", then the lines in it */
     bool stopped; /* pycumem cannot go on, and the records say why */
+    /* What the records have had: a sticky error, a memory map, one from after an invalid access,
+     * and so many of the ledger's events. */
     bool fault_told, map_told, invalid_map_told;
-    uint64_t events_told, launches;
+    uint64_t events_told;
+    uint64_t launches;
 
     Map names; /* of struct BufferName */
     struct BufferName *newest_name;
@@ -86,19 +91,21 @@ typedef struct App {
 
     /* The host's use of pinned and managed memory: see host_access.c. */
     Guards guards;
-    VEC(Span) first_writes;
-    size_t steps;
+    VEC(Span) first_writes;      /* to managed memory, of which the checker has yet to hear */
+    size_t steps;                /* accesses that were let through one by one */
     const char *unwatched_since; /* why the guards are off, if they are */
 
     /* Host functions: see host_function.h. */
     HostFunction due;
     VEC(RunningFunction) functions;
+    /* Whether they could tell another thread that they have run. */
     enum { SIGNALS_UNKNOWN, SIGNALS_NEVER, SIGNALS_MAYBE } signals;
 
     /* The task in progress: see task.h. */
     const Queue *last_queue;
     Footprint footprint;
-    bool blocks, is_in_task;
+    bool is_in_task;
+    bool blocks;    /* the program's call returns only once it has ended */
     bool publishes; /* it is a kernel whose strong writes are meant to reach the host at once */
 
     uint64_t arrays_made;

@@ -170,6 +170,7 @@ static bool admit_copy(App *app, const CopyWork *copy, End *target, End *source)
            admit(app, source, target, extent, both || direction == DEVICE_TO_HOST);
 }
 
+/* Only a graph asks this, and unlike a stream it takes no empty copy. */
 static bool check_copy(App *app, const void *work) {
     End target = {0}, source = {0};
     if (extent_is_empty(((const CopyWork *)work)->extent))

@@ -8,8 +8,9 @@
 
 typedef struct GraphMemory {
     Allocation *allocation;
-    size_t holders; /* tasks */
-    bool is_live, has_free_node;
+    size_t holders; /* the kept tasks that allocate or free it */
+    bool is_live;   /* to the program: a launch has allocated it, and nothing has freed it */
+    bool has_free_node;
 } GraphMemory;
 
 /* The work of each is the memory's address. */

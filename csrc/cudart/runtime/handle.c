@@ -20,6 +20,7 @@ void *handle_find(App *app, const HandleKind *kind, const void *handle) {
     if (!found || found->kind != kind) {
         app_fail(app, kind->refusal, "its %s was never created.", kind->noun);
         app_hint(app, "Call %s first.", kind->maker);
+        /* A capture that failed has been reported, and the lack of its graph only follows. */
         app->is_answer = app->lacks_graph && strstr(kind->noun, "graph");
         return NULL;
     }

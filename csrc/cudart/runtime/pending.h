@@ -8,6 +8,7 @@
 #include "cudart/runtime/guard.h"
 #include "cudart/runtime/sequence.h"
 
+/* A run of bytes that the task at `tick` has used. If it is guarded, its pages are protected. */
 typedef struct {
     Address start, end;
     uint64_t tick : 63, is_guarded : 1;
@@ -20,9 +21,9 @@ typedef VEC(Claim) Claims;
 typedef struct {
     VEC(struct Claimed *) allocations;
     Claims scratch;
-    Map parties;
+    Map parties; /* see pending_party; they lie in the arena */
     Arena arena;
-    NumberMap reported;
+    NumberMap reported; /* how often clash.c has met each mistake */
     NumberMap closings; /* by party: how often its tasks have needed pages closed */
     uint64_t retired;   /* counts the times that a wait has ended claims */
     bool failed;        /* the host ran out of memory */

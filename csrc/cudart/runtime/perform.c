@@ -14,6 +14,7 @@ static Touches group_from(const Footprint *footprint, const Touch *first) {
     return (Touches){first, (size_t)(at - first)};
 }
 
+/* A task that has just run. */
 typedef struct {
     Queue *queue;
     const Party *party;

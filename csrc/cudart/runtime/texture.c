@@ -47,7 +47,8 @@ static bool over_memory(App *app, const Resource *resource, TextureRequest *requ
     return true;
 }
 
-/* Without what the program may have left unset. Pitched memory of no height counts as linear. */
+/* Copies `given`, without what the program may have left unset. Pitched memory of no height counts
+ * as linear. */
 static bool tidy(App *app, const Resource *given, Resource *resource) {
     if (!given) return app_fail(app, CODE_INVALID_VALUE, "its cudaResourceDesc is a null pointer");
     *resource = (Resource){given->kind, .start = given->start};

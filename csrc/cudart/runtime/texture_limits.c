@@ -13,51 +13,33 @@ enum {
 
 enum { CPU_MAX_LINEAR_WIDTH = 1 << 30 };
 
+/* A row has the limits of one kind's sides, whose numbers follow one another. */
+// clang-format off
 static const int cpu_limits[] = {
-    [ALIGNMENT] = 512,
-    [PITCH_ALIGNMENT] = 32,
-    [21] = 131072, /* 1D */
-    [22] = 131072,
-    65536, /* 2D */
-    [24] = 16384,
-    16384,
-    16384, /* 3D, */
-    [47] = 8192,
-    8192,
-    32768, /* or else */
-    [42] = 32768,
-    2048, /* layers of 1D */
-    [27] = 32768,
-    32768,
-    2048,         /* layers of 2D */
-    [52] = 32768, /* a cubemap */
-    [53] = 32768,
-    2046, /* layers of those */
-    [45] = 32768,
-    32768,        /* to gather from */
-    [77] = 32768, /* mipmapped 1D */
-    [73] = 32768,
-    32768,          /* mipmapped 2D */
-    [69] = 1 << 28, /* over linear memory */
-    [MAX_PITCHED_WIDTH] = 131072,
-    65000,
-    2097120,
-    [30] = 512,   /* a surface's alignment */
-    [55] = 32768, /* its 1D */
-    [56] = 131072,
-    65536, /* 2D */
-    [58] = 16384,
-    16384,
-    16384, /* 3D */
-    [61] = 32768,
-    2048, /* layers of 1D */
-    [63] = 32768,
-    32768,
-    2048,         /* layers of 2D */
-    [66] = 32768, /* a cubemap */
-    [67] = 32768,
-    2046, /* layers of those */
+    [ALIGNMENT] = 512, [PITCH_ALIGNMENT] = 32,
+    [21] = 131072,               /* 1D */
+    [22] = 131072, 65536,        /* 2D */
+    [24] = 16384, 16384, 16384,  /* 3D, */
+    [47] = 8192, 8192, 32768,    /* or else */
+    [42] = 32768, 2048,          /* layers of 1D */
+    [27] = 32768, 32768, 2048,   /* layers of 2D */
+    [52] = 32768,                /* a cubemap */
+    [53] = 32768, 2046,          /* layers of those */
+    [45] = 32768, 32768,         /* to gather from */
+    [77] = 32768,                /* mipmapped 1D */
+    [73] = 32768, 32768,         /* mipmapped 2D */
+    [69] = 1 << 28,              /* over linear memory */
+    [MAX_PITCHED_WIDTH] = 131072, 65000, 2097120,
+    [30] = 512,                  /* a surface's alignment */
+    [55] = 32768,                /* its 1D */
+    [56] = 131072, 65536,        /* 2D */
+    [58] = 16384, 16384, 16384,  /* 3D */
+    [61] = 32768, 2048,          /* layers of 1D */
+    [63] = 32768, 32768, 2048,   /* layers of 2D */
+    [66] = 32768,                /* a cubemap */
+    [67] = 32768, 2046,          /* layers of those */
 };
+// clang-format on
 
 size_t app_texture_limit(const App *app, int attribute) {
     const DeviceInfo *info = &app->device->info;
