@@ -35,7 +35,7 @@ def _only_waits(code: str, head: re.Match[str], line_start: int) -> bool:
 
 def is_polling(code: str, line: int) -> bool:
     """`code` is a file without its comments and literals."""
-    lines = code.splitlines(keepends=True)
+    lines = [f"{text}\n" for text in code.split("\n")]  # splitlines would count form feeds
     before = "".join(lines[max(line - MAX_LOOP_LINES, 0) : line - 1])
     nearby = before + "".join(lines[line - 1 : line + MAX_LOOP_LINES])
     heads = _HEAD.finditer(before + "".join(lines[line - 1 : line]))

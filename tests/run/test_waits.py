@@ -105,6 +105,7 @@ def test_threads_that_open_and_close_one_page_all_get_through(run, device_name):
     [
         ("k<<<1, 1>>>(f);\nwhile (!*f) continue;\ncudaFree(f);", 2, True),
         ("while (*f < n) {\n  usleep(9);\n}\ncudaFree(f);", 1, True),
+        ("\f\nint n;\nwhile (!*f) continue;", 3, True),
         ("do {\n  seen = *f;\n} while (seen < n);", 2, True),
         ("for (;;) {\n  if (*f) break;\n}", 2, True),
         ("while (*f) {\n  *f = 0;\n  k<<<1, 1>>>(f);\n}", 1, False),
