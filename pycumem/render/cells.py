@@ -222,6 +222,12 @@ def values(
     title: str | None = None,
 ) -> Picture:
     """Rows or matrices of host values. Those that differ from the first are marked."""
+    for label, given in rows.items():
+        if not np.iterable(given):
+            raise TypeError(
+                f"{label} is no row or matrix of host values: put a single value in a list, and "
+                "take a Buffer's with to_numpy()"
+            )
     table = {str(label): list(row) for label, row in rows.items()}
     if any(row and isinstance(row[0], np.ndarray | list) for row in table.values()):
         arrays = {label: _matrix_of(label, row) for label, row in table.items()}

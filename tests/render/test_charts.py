@@ -44,6 +44,12 @@ def test_values_that_differ_from_the_first_row_are_marked():
     assert len(boxes(picture, canvas.RED)) == 2  # and the legend's
 
 
+@pytest.mark.parametrize("single", [np.array(1), np.float32(1), 1])
+def test_a_single_value_is_refused_by_its_label(single):
+    with pytest.raises(TypeError, match=r"got is no row .* put a single value in a list"):
+        render.values({"expected": [1], "got": single})
+
+
 def test_long_rows_show_their_first_difference():
     got = list(range(1000))
     got[700] = -1
