@@ -17,8 +17,8 @@ import pycumem as cm
 from pycumem import _watchdog
 from pycumem._comparison import ATOL, RTOL, Comparison, check_tolerance
 from pycumem._words import for_terminal, plural
-from pycumem.profile import Profile, Profiles, read_records
-from pycumem.records import but_gaps
+from pycumem.profile import Profile, Profiles
+from pycumem.records import but_gaps, read_records
 
 SECONDS = 5  # of computing, for one answer
 _OUR_LINE = re.compile(rf"at {re.escape(os.path.dirname(__file__) + os.sep)}\w+\.py:\d+")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import json
 import math
 import os
 from collections.abc import Iterable, Mapping
@@ -14,6 +13,7 @@ from pycumem._costs import COUNTS, Cost
 from pycumem._display import Drawable
 from pycumem._words import for_terminal, launch_name, plural, share, table
 from pycumem.errors import UnsupportedError
+from pycumem.records import read_records
 
 if TYPE_CHECKING:
     import numpy as np
@@ -196,10 +196,6 @@ class Profiles(dict[str, Profile]):
             self[record["kernel"]]._add(record)
         else:
             self[record["kernel"]] = Profile(record)
-
-
-def read_records(lines: bytes) -> list[dict[str, Any]]:
-    return [json.loads(line.decode(errors="replace")) for line in lines.splitlines()]
 
 
 def _from_core(line: bytes) -> Profile:

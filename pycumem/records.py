@@ -33,10 +33,14 @@ def from_json(record: type[Record], fields: Mapping[str, Any]) -> Record:
     )
 
 
+def read_records(lines: bytes) -> list[dict[str, Any]]:
+    """The fields of each line of JSON that the core wrote."""
+    return [json.loads(line.decode(errors="replace")) for line in lines.splitlines()]
+
+
 def from_json_lines(record: type[Record], lines: bytes) -> list[Record]:
     """Builds a record from each line that the core wrote."""
-    texts = (line.decode(errors="replace") for line in lines.splitlines())
-    return [from_json(record, json.loads(text)) for text in texts]
+    return [from_json(record, fields) for fields in read_records(lines)]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from pycumem._core import Buffer, Kernel
 from pycumem._costs import SECTOR, WARP
 from pycumem._display import Drawable
-from pycumem.records import Triple
+from pycumem.records import Triple, read_records
 
 _MODES = np.array(["read", "write", "atomic"])
 
@@ -40,7 +39,7 @@ class Trace(Drawable):
     def __init__(
         self,
         records: NDArray[np.void],
-        buffers: list[Mapping[str, Any]],
+        buffers: Sequence[Mapping[str, Any]],
         complete: bool,
         kernel: str,
         shape: tuple[Triple, Triple],
@@ -133,6 +132,5 @@ def _requests(records: NDArray[np.void], warp: NDArray[np.int64]) -> NDArray[np.
 def _from_core(
     records: bytes, buffers: bytes, complete: int, kernel: Kernel, grid: Triple, block: Triple
 ) -> Trace:
-    listed = [json.loads(line.decode(errors="replace")) for line in buffers.splitlines()]
     accesses = np.frombuffer(records, _RECORD)
-    return Trace(accesses, listed, bool(complete), kernel.name, (grid, block))
+    return Trace(accesses, read_records(buffers), bool(complete), kernel.name, (grid, block))

@@ -18,7 +18,7 @@ from pycumem import _calls, adapters
 from pycumem.adapters.entry import site_of
 from pycumem.adapters.session import Session
 from pycumem.findings import Finding
-from pycumem.profile import read_records
+from pycumem.records import read_records
 from pycumem.run.result import CANNOT_RUN
 
 
