@@ -16,7 +16,7 @@ import numpy as np
 import pycumem as cm
 from pycumem import _watchdog
 from pycumem._comparison import ATOL, RTOL, Comparison, check_tolerance
-from pycumem._words import for_terminal, plural
+from pycumem._words import for_terminal, plural, shape_words
 from pycumem.profile import Profile, Profiles
 from pycumem.records import but_gaps, read_records
 
@@ -236,7 +236,7 @@ def _copies(arguments: Iterable[object]) -> list[object]:
 
 
 def _size(shape: Sequence[int]) -> str:
-    return " × ".join(f"{extent:,}" for extent in shape or [1]) + " elements"
+    return f"{shape_words(shape or [1])} elements"
 
 
 def _names(reference: Callable[..., object], count: int) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pycumem._words import brackets
+from pycumem._words import brackets, series
 
 MAX_RUNS = 4
 
@@ -44,5 +44,4 @@ def _told_axis(noun: str, places: NDArray[Any], extent: int) -> str:
     ]
     if len(runs) > MAX_RUNS:
         words.append(f"{len(runs[-1]):,} more")
-    listed = " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-    return f"{noun}{'s' * (len(places) > 1)} {listed}"
+    return f"{noun}{'s' * (len(places) > 1)} {series(words)}"

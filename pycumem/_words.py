@@ -39,6 +39,16 @@ def brackets(index: Iterable[int]) -> str:
     return "".join(f"[{part}]" for part in index)
 
 
+def shape_words(shape: Iterable[int]) -> str:
+    return " × ".join(f"{extent:,}" for extent in shape)
+
+
+def series(items: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def launch_name(kernel: str, grid: Sequence[int], block: Sequence[int]) -> str:
     return f"{kernel}<<<{dimensions(grid)}, {dimensions(block)}>>>"
 
@@ -46,13 +56,9 @@ def launch_name(kernel: str, grid: Sequence[int], block: Sequence[int]) -> str:
 def share(part: float, whole: float) -> str:
     """A percentage that is 0 or 100 only if that is exact."""
     percent = round(100 * part / whole) if whole else 0
-    return (
-        "<1%"
-        if part and not percent
-        else ">99%"
-        if part < whole and percent == 100
-        else f"{percent}%"
-    )
+    if part and not percent:
+        return "<1%"
+    return ">99%" if part < whole and percent == 100 else f"{percent}%"
 
 
 def table(rows: Sequence[Sequence[str]], numbers: Collection[int] = ()) -> list[str]:

@@ -19,7 +19,7 @@ from pycumem._display import Drawable
 from pycumem._memory import Array, Index
 from pycumem._moves import Moves, Places
 from pycumem._places import Place, coordinates, index_in, number_of
-from pycumem._words import brackets, for_terminal, launch_name, plural, position, table
+from pycumem._words import brackets, for_terminal, launch_name, plural, position, shape_words, table
 from pycumem.errors import UnsupportedError, UsageError
 from pycumem.profile import why_not_replayed
 from pycumem.records import Triple
@@ -221,7 +221,7 @@ class Recording(Drawable):
         ]
         listed = sorted(zip(moves.arrays, *counts, strict=True), key=lambda row: row[0].space)
         for array, *totals in listed[:_MAX_ARRAYS_SHOWN]:
-            shape = " × ".join(f"{extent:,}" for extent in array.shape)
+            shape = shape_words(array.shape)
             rows.append([array.name, array.space, shape, *(f"{total:,}" for total in totals)])
         return rows
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pycumem as cm
+from pycumem._words import series
 from pycumem.records import Gap, gaps_beside
 
 SURPRISE, CAUSE, FIX, PROOF, TRY_IT = "The surprise", "The cause", "The fix", "The proof", "Try it"
@@ -17,8 +18,7 @@ SEEDS = (1, 2, 3)
 
 def listed(values: Iterable[float]) -> str:
     """As in "256, 512 and 768"."""
-    *first, last = (f"{value:,}" for value in values)
-    return f"{', '.join(first)} and {last}" if first else last
+    return series([f"{value:,}" for value in values])
 
 
 @dataclass(frozen=True)

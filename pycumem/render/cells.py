@@ -76,7 +76,7 @@ def _cell_width(texts: Iterable[str]) -> float:
 
 def _detail(contents: Contents, totals: Mapping[str, int]) -> str:
     dtype = "struct" if contents.dtype.names else contents.dtype.name
-    text = f"{dtype}[{' × '.join(f'{extent:,}' for extent in contents.shape)}]"
+    text = f"{dtype}[{words.shape_words(contents.shape)}]"
     text += f" at {contents.address:#x}" if contents.address else ""
     states = ", ".join(
         f"{'all' if count == contents.count else format(count, ',')} {_WORDS[state]}"

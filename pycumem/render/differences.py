@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pycumem._comparison import Comparison
 from pycumem.errors import UsageError
-from pycumem.render import matrix
+from pycumem.render import matrix, words
 from pycumem.render.canvas import (
     FAULT,
     GOOD,
@@ -38,7 +38,7 @@ def draw_differences(
     canvas = Canvas(title)
     told: list[str] = []
     if not others:
-        canvas.heading(first, matrix.shape_words(expected.shape), STRONG)
+        canvas.heading(first, words.shape_words(expected.shape), STRONG)
     if not others and expected.size:
         matrix.draw_matrix(canvas, matrix.Values.of(expected, lambda *_: PLAIN), (0, 0), [])
     has_wrong = False
@@ -56,7 +56,7 @@ def draw_differences(
     if has_wrong:
         canvas.legend([(FAULT, f"differs from {first}"), (GOOD, "agrees")])
     canvas.wrapped(note, NOTE)
-    return canvas.finish(" ".join(told) or f"{first}: {matrix.shape_words(expected.shape)} values.")
+    return canvas.finish(" ".join(told) or f"{first}: {words.shape_words(expected.shape)} values.")
 
 
 def _draw_comparison(canvas: Canvas, comparison: Comparison, first: str, label: str) -> None:

@@ -84,9 +84,7 @@ def _draw_flow(canvas: Canvas, room: Box, flow: Flow, look: Look) -> float:
     """Returns where it ends."""
     shape, indexes = flow.array.shape, flow.indexes
     used = canvas.text(room.x, room.y + 9, flow.array.name, NAME, room=room.width / 2) + 8
-    canvas.text(
-        room.x + used, room.y + 9.5, matrix.shape_words(shape), NOTE, room=room.width - used
-    )
+    canvas.text(room.x + used, room.y + 9.5, words.shape_words(shape), NOTE, room=room.width - used)
     canvas.text(room.x, room.y + 26, flow.told, BODY, room=room.width)
     chart = matrix.Map(canvas, room._replace(y=room.y + 38), shape)
     numbers = np.ravel_multi_index(tuple(indexes.T), shape, "clip")
@@ -148,7 +146,7 @@ class _Shared(NamedTuple):
     @property
     def declaration(self) -> str:
         dtype = self.values.dtype
-        return f"{'struct' if dtype.names else dtype.name}[{matrix.shape_words(self.values.shape)}]"
+        return f"{'struct' if dtype.names else dtype.name}[{words.shape_words(self.values.shape)}]"
 
     @property
     def table(self) -> matrix.Values:

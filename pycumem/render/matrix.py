@@ -38,10 +38,6 @@ def place_of(index: Sequence[int], shape: Sequence[int]) -> Place:
     return row, column
 
 
-def shape_words(shape: Sequence[int]) -> str:
-    return " × ".join(f"{extent:,}" for extent in shape)
-
-
 def _row_label(row: int, shape: Sequence[int]) -> str:
     return ",".join(map(str, np.unravel_index(row, shape[:-1]))) if len(shape) > 1 else ""
 
@@ -69,7 +65,7 @@ class Map:
     def scale(self) -> str:
         """What to tell the reader if a cell is no element."""
         steps = self._steps if len(self._shape) > 1 else self._steps[1:]
-        return f"a cell is {shape_words(steps)} elements" if max(steps) > 1 else ""
+        return f"a cell is {words.shape_words(steps)} elements" if max(steps) > 1 else ""
 
     def cells_of_mask(self, mask: Cells) -> Cells:
         """Those in which any element is set."""

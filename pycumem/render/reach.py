@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pycumem.render import matrix
+from pycumem.render import matrix, words
 from pycumem.render.accesses import Accesses
 from pycumem.render.canvas import BLUE, INK, LEFT, NAME, NOTE, PLAIN, SPAN, Box, Canvas, Look
 
@@ -45,7 +45,7 @@ def _draw_buffer(canvas: Canvas, room: Box, trace: Accesses, name: str) -> str:
     extent, own = trace.extents[name], trace.buffer == name
     rows, columns = matrix.plane(extent.shape)
     verbs = [verb for access, verb in _VERBS.items() if (trace.access[own] == access).any()]
-    detail = " · ".join(filter(None, [matrix.shape_words(extent.shape), " and ".join(verbs)]))
+    detail = " · ".join(filter(None, [words.shape_words(extent.shape), " and ".join(verbs)]))
     canvas.text(room.x, room.y + 8, name, NAME, room=room.width)
     canvas.text(room.x, room.y + 25, detail, NOTE, room=room.width + _GUTTER)
     chart = matrix.Map(canvas, room._replace(y=room.y + 34), extent.shape)

@@ -1,4 +1,7 @@
-"""Fields of records, sizes and times as people read them."""
+"""Fields of records, sizes and times as people read them.
+
+It passes on the wording that pictures share with plain text, so that they need one import.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,7 @@ from pycumem._words import brackets as brackets
 from pycumem._words import dimensions as dimensions
 from pycumem._words import plural as plural
 from pycumem._words import position as position
+from pycumem._words import shape_words as shape_words
 from pycumem.records import field as field
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import unicodedata
 
 from pycumem._targets import NEWEST, Target
+from pycumem._words import series
 from pycumem.run import repair
 from pycumem.run.sources import Project
 
@@ -14,7 +15,7 @@ MAX_NAMED = 4  # files or lines in one list
 def _listed(items: list[str]) -> str:
     if len(items) > MAX_NAMED:
         return f"{', '.join(items[: MAX_NAMED - 1])} and {len(items) - MAX_NAMED + 1:,} more"
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+    return series(items)
 
 
 def encodings(project: Project) -> list[str]:
