@@ -10,6 +10,7 @@ _AXIS = 52
 _ROW = 20
 _MAX_PASSES = 8
 _LANE = Font(10, mono=True)
+_WAITED = FAULT._replace(hatch=0, dashed=True)
 
 
 def draw_passes(canvas: Canvas, sample: Sample, is_atomic: bool) -> None:
@@ -28,12 +29,7 @@ def draw_passes(canvas: Canvas, sample: Sample, is_atomic: bool) -> None:
         for bank, lanes in served.items():
             box = Box(left + bank * width, canvas.y, width * max(sample.size // BANK, 1), _ROW)
             text = str(lanes[0]) + "+" * (len(lanes) > 1)
-            canvas.cell(
-                box.inset(1),
-                FAULT._replace(hatch=0, dashed=True) if is_conflict else GOOD,
-                text,
-                _LANE,
-            )
+            canvas.cell(box.inset(1), _WAITED if is_conflict else GOOD, text, _LANE)
         canvas.y += _ROW
     if more := len(passes) - len(shown):
         canvas.text(left, canvas.y + 10, f"… and {words.plural(more, 'more pass')}", NOTE)
@@ -42,6 +38,6 @@ def draw_passes(canvas: Canvas, sample: Sample, is_atomic: bool) -> None:
     canvas.legend(
         [
             (GOOD, "a lane that is served at once" + " (+ with others at that word)" * shares),
-            (FAULT._replace(hatch=0, dashed=True), "a lane that had to wait for its bank"),
+            (_WAITED, "a lane that had to wait for its bank"),
         ]
     )

@@ -239,9 +239,14 @@ class Canvas:
         steps = f"M{start:.1f} {y:.1f}C{start:.1f} {top:.1f} {end:.1f} {top:.1f} {end:.1f} {y - 8}"
         self.path(steps, RED, 2)
         self.shape(f"M{start - 3.5:.1f} {y:.1f}a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0 -7 0", RED)
-        self.arrowhead(end, y)
+        self._arrowhead(end, y)
 
-    def arrowhead(self, x: float, y: float) -> None:
+    def pointer(self, x: float, y: float) -> None:
+        """A short arrow straight down to that point."""
+        self.path(f"M{x:.1f} {y - 24}V{y - 8}", RED, 2)
+        self._arrowhead(x, y)
+
+    def _arrowhead(self, x: float, y: float) -> None:
         self.shape(f"M{x:.1f} {y:.1f}l-5.5 -10h11z", RED)
 
     def bracket(self, start: float, end: float, y: float, colour: str = INK) -> None:

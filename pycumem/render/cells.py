@@ -290,6 +290,4 @@ def _window(
     width = _cell_width(
         [*heads[near], *(words.number(v) for row in table.values() for v in row[near])]
     )
-    fit = int(room // width)
-    start = 0 if focus < fit else max(0, min(focus - fit // 2, longest - fit))
-    return range(start, min(start + fit, longest)), width
+    return matrix.around(focus, int(room // width), longest), width

@@ -16,7 +16,6 @@ from pycumem.render.canvas import (
     NAME,
     NOTE,
     PLAIN,
-    RED,
     SPAN,
     STALE,
     STRONG,
@@ -99,6 +98,16 @@ def _run(finding: object, indexes: range, look: Look, head: int, tail: int) -> l
     return [*first, (None, look), *last]
 
 
+def _around_fault(finding: object, look: Look) -> list[_Cell]:
+    """Cells for the whole buffer, of which all but the one at fault have that look."""
+    length, first, _ = _indexes(finding)
+    return [
+        *_run(finding, range(first), look, 1, 2),
+        (_label(finding, first), FAULT),
+        *_run(finding, range(first + 1, length), look, 2, 1),
+    ]
+
+
 def _own(finding: object, cells: list[_Cell], note: str = "") -> _Stretch:
     unit = "element" if (field(finding, "element_size") or 1) > 1 else "byte"
     unnamed = "heap block" if field(finding, "space") in ("heap", "host") else "array"
@@ -127,11 +136,7 @@ def _caption(finding: object) -> str:
 def _overrun(finding: object, regions: Iterable[object]) -> Picture:
     length, first, last = _indexes(finding)
     if 0 <= first <= last < length:  # outside a view, yet inside its owner
-        cells = [
-            *_run(finding, range(first), PLAIN, 1, 2),
-            (_label(finding, first), FAULT),
-            *_run(finding, range(first + 1, length), PLAIN, 2, 1),
-        ]
+        cells = _around_fault(finding, PLAIN)
         return _draw(
             [_own(finding, cells, "outside the view that the kernel was given")], _caption(finding)
         )
@@ -203,12 +208,7 @@ def _unwritten(finding: object) -> Picture:
 
 
 def _freed(finding: object) -> Picture:
-    length, first, _ = _indexes(finding)
-    cells = [
-        *_run(finding, range(first), EMPTY, 1, 2),
-        (_label(finding, first), FAULT),
-        *_run(finding, range(first + 1, length), EMPTY, 2, 1),
-    ]
+    cells = _around_fault(finding, EMPTY)
     return _draw([_own(finding, cells, "already freed")], _caption(finding))
 
 
@@ -265,8 +265,7 @@ def _draw(
     end = (hits[0].x + hits[-1].right) / 2 if hits else LEFT
     if start is None:
         for tip in [hit.centre for hit in hits] if is_split else [end]:
-            canvas.path(f"M{tip:.1f} {y - 24}V{y - 8}", RED, 2)
-            canvas.arrowhead(tip, y)
+            canvas.pointer(tip, y)
     else:
         canvas.arrow(start, end, y, 36)
     canvas.label(end if start is None else (start + end) / 2, canvas.y + 8, caption, STRONG)

@@ -151,7 +151,8 @@ class Window(NamedTuple):
         return _margin(shape) + len(self.columns) * self.cell
 
 
-def _around(focus: int, count: int, total: int) -> range:
+def around(focus: int, count: int, total: int) -> range:
+    """At most `count` of `total` places, with `focus` among them: the first ones, if that does."""
     start = 0 if focus < count else max(0, min(focus - count // 2, total - count))
     return range(start, min(start + count, total))
 
@@ -160,12 +161,12 @@ def window(tables: Sequence[Values], focus: Place, room: float, most_rows: int) 
     """As much around `focus` as fits, the same for all the tables."""
     shape = tables[0].shape
     height, width = plane(shape)
-    rows, near = _around(focus[0], most_rows, height), _around(focus[1], 64, width)
+    rows, near = around(focus[0], most_rows, height), around(focus[1], 64, width)
     texts = [text for table in tables for row in rows for text in table.read(row, near)]
     cell = max(max(map(_VALUE.width, texts)) + 7, TICK.width(str(near[-1])) + 5, 21)
     cell = min(cell, room / 2)
     fit = min(max(int((room - _margin(shape)) // cell), 1), 32)
-    return Window(rows, _around(focus[1], fit, width), cell)
+    return Window(rows, around(focus[1], fit, width), cell)
 
 
 def whole_window(tables: Sequence[Values], room: float) -> Window | None:

@@ -12,7 +12,6 @@ from pycumem.render.canvas import (
     GOOD,
     LEFT,
     NOTE,
-    RED,
     SPAN,
     STRONG,
     TICK,
@@ -122,8 +121,7 @@ def _draw_mask(
     if arrow:
         start, tip = arrow[0], cells[arrow[1]].centre
         if start is None:
-            canvas.path(f"M{tip:.1f} {y - 24}V{y - 8}", RED, 2)
-            canvas.arrowhead(tip, y)
+            canvas.pointer(tip, y)
         else:
             canvas.arrow(cells[start].centre, tip, y, 24)
         canvas.label(tip, canvas.y + 8, caption, STRONG)

@@ -111,11 +111,8 @@ class _Race:
     def clash(self, cure: str, barriers: tuple[int, ...]) -> str:
         self._barriers(barriers[2], barriers[0])
         self._access(0)
-        if cure in _WAITS:
-            self._tracks.bar(MISSING, why := _WAITS[cure], STRONG)
-        else:
-            why = _CHANGES[cure][0] if cure in _CHANGES else "nothing orders the two"
-            self._tracks.bar(MISSING, why, STRONG)
+        why = _CHANGES[cure][0] if cure in _CHANGES else _WAITS.get(cure, "nothing orders the two")
+        self._tracks.bar(MISSING, why, STRONG)
         self._access(1)
         self._barriers(barriers[3], barriers[1])
         self._tracks.finish()

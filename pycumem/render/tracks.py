@@ -102,12 +102,11 @@ class Tracks:
         self.canvas.text(box.centre, box.middle, text, NOTE, "middle")
         self.canvas.y = box.bottom + _GAP
 
-    def bar(self, look: Look, text: str, font: Font = BODY) -> Box:
+    def bar(self, look: Look, text: str, font: Font = BODY) -> None:
         """What both threads meet at."""
         box = self._enter(BOTH, 26, look)
         self.canvas.text(box.centre, box.middle, text, font, "middle", box.width - 12)
         self.canvas.y = box.bottom + _GAP
-        return box
 
     def _enter(self, sides: tuple[int, ...], height: float, look: Look) -> Box:
         box = self.box(sides[0], height)
