@@ -16,7 +16,7 @@ from pycumem.errors import UsageError
 Shape = tuple[int, ...]
 MAX_DIMENSIONS = 32  # the fewest that any NumPy allows
 
-_PADDING, _OPTIONAL = 1, 2
+_PADDING, _OPTIONAL = 1, 2  # ElementFlags in csrc/device/ledger.h
 
 
 class Layout(NamedTuple):
@@ -73,6 +73,7 @@ def _storable(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def _padding(dtype: np.dtype[Any]) -> bytes:
+    """For each byte of an element, whether it is in no field, and whether it may stay unwritten."""
     if dtype.subdtype:
         return _padding(dtype.base) * math.prod(dtype.shape)
     if dtype.kind == "S":  # a string may end after any byte

@@ -46,6 +46,8 @@ class Sample:
 
 @dataclasses.dataclass(frozen=True)
 class Cost:
+    """The sums for one line, space and kind of access. `Profile` says what each count is."""
+
     file: str
     line: int
     space: str

@@ -16,6 +16,8 @@ BFLOAT = 4
 
 
 class Loan(NamedTuple):
+    """An array's memory, as its library has lent it."""
+
     pointer: int
     shape: tuple[int, ...]
     strides: tuple[int, ...] | None  # in bytes

@@ -122,7 +122,7 @@ def _shared_ties(finding: object) -> Iterator[Tie]:
 
 
 def _explains(finding: object) -> Iterator[Tie]:
-    """What a finding did that may cause later ones..."""
+    """What a finding did that may cause later ones."""
     kind, kernel = _fields(finding, "kind", "kernel")
     if kind in _UNWRITTEN:
         yield "unwritten source", field(finding, "buffer")
@@ -139,7 +139,7 @@ def _explains(finding: object) -> Iterator[Tie]:
 
 
 def _explained_by(finding: object) -> Iterator[Tie]:
-    """...and which of those would account for this one."""
+    """Which of the ties from `_explains` would account for this finding."""
     kind = field(finding, "kind")
     if kind == "null-pointer" and not field(finding, "_argument"):
         yield "pointer read as 0", *_fields(finding, "kernel", "block", "thread")

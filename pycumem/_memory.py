@@ -13,6 +13,8 @@ Index = tuple[int, ...]
 
 @dataclasses.dataclass(frozen=True)
 class Array:
+    """A buffer, a variable or a shared array: where it lies, and how it is indexed."""
+
     name: str
     space: str  # global or shared
     start: int

@@ -1,4 +1,7 @@
-"""A recording's raw material: the core's moves, and the arrays that they reach."""
+"""A recording's raw material: the core's moves, and the arrays that they reach.
+
+A move is one thread's load or store of at most 8 bytes, half of an atomic, or a barrier's event.
+"""
 
 from __future__ import annotations
 

@@ -41,7 +41,7 @@ class Finding(Drawable):
     index: tuple[int, ...] | None = None  # of the element at `offset`, in...
     shape: tuple[int, ...] | None = None  # ...the buffer's own shape
 
-    # The second party to a race or to a misused barrier.
+    # The second party to a race, a misused barrier or a missing wait.
     other_file: str | None = None
     other_line: int | None = None
     other_source: str | None = None
@@ -50,7 +50,8 @@ class Finding(Drawable):
     other_thread: Triple | None = None
 
     # For a race's picture: one word for what its hint proposes, and the lines of the block-wide
-    # barriers before and after this half, then the other (0 where there is none).
+    # barriers before and after this half, then the other (0 where there is none). A missing
+    # wait has a word in `_cure` if the host may be polling: see run/journal.py.
     _cure: str = dataclasses.field(default="", compare=False, kw_only=True)
     _barriers: tuple[int, ...] = dataclasses.field(default=(), compare=False, kw_only=True)
 

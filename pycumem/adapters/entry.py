@@ -27,6 +27,8 @@ class Dialect(enum.IntEnum):
 
 
 class Site(NamedTuple):
+    """A line of the user's Python."""
+
     file: bytes
     line: int
 
@@ -41,6 +43,8 @@ def here() -> Site | None:
 
 
 class Array(NamedTuple):
+    """Another library's array, or a view of one, that a kernel may reach."""
+
     layout: Layout
     pointer: int  # of its first element
     start: int  # of the bytes that its strides can reach
@@ -56,6 +60,10 @@ def array(pointer: int, shape: Shape, strides: Shape | None, dtype: np.dtype[Any
 
 
 _layout = functools.lru_cache(maxsize=1024)(layout)
+
+
+# A type that the core cannot resolve, so it allows that the parameter may hold a pointer.
+POINTER_OR_NUMBER = "pointer_or_number"
 
 
 class Signature(NamedTuple):
@@ -80,6 +88,8 @@ class Code:
 
 @dataclasses.dataclass
 class Launch:
+    """A library's launch, translated. An argument is an array, or its parameter's bytes."""
+
     code: Code
     symbol: str
     grid: Sequence[int]

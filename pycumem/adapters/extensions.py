@@ -37,6 +37,8 @@ _extensions: dict[str, _Extension] = {}  # by path
 
 
 class _Request(ctypes.Structure):
+    """`Request` in extension_hook.cpp, with its `Config` spelt out."""
+
     _fields_ = (
         ("binary", ctypes.c_void_p),
         ("name", ctypes.c_char_p),
@@ -129,6 +131,8 @@ def _load(
 
 
 class _Extension:
+    """A loaded extension, whose hook sends its launches to the session that is attached."""
+
     def __init__(self, path: str, loaded: Any, generated: str, literal: sources.Literal | None):
         self.loaded = loaded
         self._library = ctypes.CDLL(path)

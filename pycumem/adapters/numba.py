@@ -22,7 +22,7 @@ from numba.cuda.cudadrv import devicearray, driver
 
 from pycumem import _core
 from pycumem.adapters import entry, numba_code, numba_cpu
-from pycumem.adapters.entry import Array, Launch
+from pycumem.adapters.entry import POINTER_OR_NUMBER, Array, Launch
 from pycumem.adapters.numba_code import C_TYPES
 from pycumem.adapters.session import Session
 
@@ -139,7 +139,7 @@ class _Adapter:
             ]
             code = self.compiler.code(compiled, [(name, kind) for name, kind, _ in flat])
             others = [*map(_array, map(_on_device, compiled.library.referenced_objects.values()))]
-            if any(kind == "pointer_or_number" for _, kind, _ in flat):
+            if any(kind == POINTER_OR_NUMBER for _, kind, _ in flat):
                 others += session.owners.exposed()
             values = [value for _, _, value in flat]
             return Launch(code, compiled.entry_name, grid, block, shared_bytes, values, others)
@@ -173,7 +173,7 @@ class _Adapter:
             for part in parts:
                 packed = part.to_bytes(8, "little") if isinstance(part, int) else bytes(part)
                 is_pointer = isinstance(kind, types.CPointer)
-                yield name, "pointer_or_number" if is_pointer else C_TYPES[len(packed)], packed
+                yield name, POINTER_OR_NUMBER if is_pointer else C_TYPES[len(packed)], packed
 
     def _array_parameters(
         self, name: str, kind: Any, value: Any, afterwards: list[Any]

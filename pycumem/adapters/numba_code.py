@@ -33,6 +33,8 @@ def is_users(file: str) -> bool:
 
 
 class Compiler:
+    """Makes those builds. Meanwhile Numba's dispatchers show this thread caches of our own."""
+
     def __init__(self, session: Session):
         self._session = session
         self._thread = threading.local()

@@ -68,6 +68,8 @@ def _whole(storage: Any) -> entry.Array:
 
 
 class Tensors:
+    """Tells the session of tensors: where they are, and when they are made, copied or exposed."""
+
     def __init__(self, session: Session):
         self.session = session
         self.stand_in = None if session.is_gpu else torch_cpu.StandIn(session)
@@ -160,6 +162,8 @@ class Tensors:
 
 
 class _Operations(TorchDispatchMode):  # type: ignore[misc]
+    """The dispatch mode."""
+
     supports_higher_order_operators = True
 
     def __init__(self, tensors: Tensors):

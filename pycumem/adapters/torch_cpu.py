@@ -77,6 +77,8 @@ class _Whereabouts(threading.local):
 
 
 class StandIn(TorchFunctionMode):  # type: ignore[misc]
+    """The function mode, with the list of the storages that count as being on the GPU."""
+
     # A tensor that one block has put on the device is there in the next.
     _storages: ClassVar[weakref.WeakSet[Any]] = weakref.WeakSet()
     _pinned: ClassVar[weakref.WeakSet[Any]] = weakref.WeakSet()

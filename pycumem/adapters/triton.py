@@ -29,7 +29,15 @@ from triton.runtime.jit import JITFunction
 from pycumem import _dtypes
 from pycumem.adapters import sources, triton_driver
 from pycumem.adapters.cpu_model import BLOCK_THREADS, WARP
-from pycumem.adapters.entry import Array, CannotCheckError, Code, Dialect, Launch, Signature
+from pycumem.adapters.entry import (
+    POINTER_OR_NUMBER,
+    Array,
+    CannotCheckError,
+    Code,
+    Dialect,
+    Launch,
+    Signature,
+)
 from pycumem.adapters.session import Session
 
 VERSIONS = ("3.6", "3.8", "3.9")
@@ -274,7 +282,7 @@ def _code(kernel: Any, flat: list[tuple[str, str, Any]]) -> Code:
 
     def c_type(kind: str) -> str:
         if makes_pointers and kind in ("i64", "u64"):
-            return "pointer_or_number"
+            return POINTER_OR_NUMBER
         return SCALARS.get(kind.lstrip("*k"), BYTE)[1] + "*" * (kind[0] == "*")
 
     types = ", ".join([*(c_type(kind) for _, kind, _ in flat), "void*", "void*"])

@@ -15,6 +15,8 @@ from pycumem.trace import Trace
 
 
 class Extent(NamedTuple):
+    """A buffer's size and shape."""
+
     nbytes: int
     itemsize: int
     rows: tuple[int, ...] = ()  # its extents after the first

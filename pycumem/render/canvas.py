@@ -27,6 +27,8 @@ MONO = "ui-monospace,Menlo,Consolas,DejaVu Sans Mono,monospace"
 
 
 class Look(NamedTuple):
+    """How a box is painted. `tint` and `outline` are the opacities of its fill and its edge."""
+
     colour: str
     tint: float
     outline: float = 1

@@ -1,4 +1,4 @@
-"""What a buffer's picture shows, taken from the device without a finding or a trace in history."""
+"""What a buffer's picture shows. Reading it makes no finding, and no event in the history."""
 
 from __future__ import annotations
 

@@ -143,6 +143,8 @@ class Values(NamedTuple):
 
 
 class Window(NamedTuple):
+    """The part of an array that a table shows."""
+
     rows: range
     columns: range
     cell: float  # its width

@@ -1,4 +1,8 @@
-"""From the stand-in's records to a Result. See csrc/cudart/runtime/report.c and signals.c."""
+"""From the stand-in's records to a Result.
+
+Each is a line of JSON. One with a "section" is a header: it is news in itself, or says what the
+records after it are. See csrc/cudart/runtime/report.c, and process.c and signals.c in csrc/cudart.
+"""
 
 from __future__ import annotations
 
@@ -125,7 +129,7 @@ class Journal:
         places += [(record["other_file"], record["other_line"])] if record.get("other_file") else []
         return any(silences(self.project.line(f, n or 0), record["kind"]) for f, n in places)
 
-    def _is_signal(self, record: Record) -> bool:
+    def _is_waiting(self, record: Record) -> bool:
         """Whether the host has touched what a kernel writes strongly, perhaps to wait for it."""
         if record["kind"] != "missing-sync" or not record.get("_cure"):
             return False
@@ -146,7 +150,7 @@ class Journal:
         if frames := self.header.get("frames"):
             stack = self.stacks.places(self.process, frames)
             self.header["callers"] = [place[:2] for place in stack]
-        if self._is_silenced(record) or self._is_signal(record):
+        if self._is_silenced(record) or self._is_waiting(record):
             return
         if record["kind"] in self.ignore:
             self.result.ignored += 1

@@ -1,5 +1,5 @@
 /* A program's call of one of NVIDIA's libraries, as its wrapper describes it to the stand-in.
- * wrappers.py writes the wrappers, and csrc/cudart/library.c takes the calls. */
+ * wrappers.py writes the wrappers, and csrc/cudart/libraries.c takes the calls. */
 #ifndef PYCUMEM_LIBRARY_CALL_H
 #define PYCUMEM_LIBRARY_CALL_H
 

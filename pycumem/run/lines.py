@@ -49,13 +49,13 @@ def stacks(binary: Path, addresses: Sequence[int]) -> list[list[Place]]:
 
 def places(binary: Path, addresses: Sequence[int], own: Iterable[str]) -> list[Place | None]:
     """For each address, the innermost line that is in one of the files `own`."""
-    names = {os.path.realpath(name): name for name in own} | {name: name for name in own}
+    known = {os.path.realpath(name): name for name in own} | {name: name for name in own}
 
     @functools.cache
     def name_of(path: str) -> str | None:
         relative = SCRATCH.sub("", path)
         spellings = (path, relative, f"./{relative}", os.path.realpath(path))
-        return next(filter(None, map(names.get, spellings)), None)
+        return next(filter(None, map(known.get, spellings)), None)
 
     def innermost(stack: list[Place]) -> Place | None:
         return next((p._replace(file=name) for p in stack if (name := name_of(p.file))), None)

@@ -27,6 +27,8 @@ CONSTRUCTOR = re.compile(r"(\w+)(<.*>)?::\1(<.*>)?\(")
 
 @dataclasses.dataclass
 class Call:
+    """A call in the user's source. Its role says whose buffer it is, if it allocates one."""
+
     lines: list[str]  # of its file, without comments or literals
     number: int
     function: str  # that it is in, demangled

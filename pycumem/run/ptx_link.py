@@ -24,6 +24,8 @@ DEBUG_SECTIONS = ".section .debug_abbrev {\n}\n.section .debug_info {\n}"
 
 
 class Unit(NamedTuple):
+    """One file's PTX."""
+
     ptx: str
     in_archive: bool = False  # then its definitions give way to earlier ones
 

@@ -82,6 +82,8 @@ class Memory:
 
 
 class Report:
+    """One of AddressSanitizer's, read from its text."""
+
     def __init__(self, text: str, locate: Locate, project: Project):
         self.text, self.project = text, project
         error = ERROR.search(text)

@@ -73,6 +73,8 @@ def _parameter_name(declaration: str) -> str:
 
 
 class Reader:
+    """`spell(argument)` gives the provenance and the name of a launch's argument."""
+
     def __init__(self, files: Iterable[str]):
         """Each file is without its comments and literals."""
         self.code = ";\n".join(files)

@@ -29,13 +29,15 @@ START = "import sys; sys.path.insert(0, sys.argv.pop(1)); import pycumem.run.sta
 
 
 class Stamp(NamedTuple):
+    """What an object records of how it was compiled."""
+
     sources: dict[str, str]  # the user's files, by their whole paths as the compiler spells them
     runtime: int  # as CUDART_VERSION gives it
     capability: int  # that the device code is for
 
 
 def stamps(binary: Path) -> list[Stamp]:
-    """Of the objects in a program or library. None if pycumem-nvcc made none of them."""
+    """Of the objects in a program or library. Empty if pycumem-nvcc made none of them."""
     data, found = section(binary, STAMPS), []
     try:
         while data:
@@ -88,6 +90,6 @@ def _label(name: str) -> str:
 
 
 def strings(texts: Iterable[str]) -> str:
-    """A directive for them one after another, and then an empty one."""
+    """The assembler's directive for these C strings in a row, and then an empty one."""
     data = b"".join(os.fsencode(text) + b"\0" for text in texts) + b"\0"
     return f".byte {','.join(map(str, data))}"
