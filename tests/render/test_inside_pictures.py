@@ -2,18 +2,11 @@
 
 import numpy as np
 import pytest
-from drawings import Drawing, Markup, assert_sound
 
-import pycumem as cm
 from pycumem import render
+from render.drawings import Drawing, Markup, assert_sound
 
 HOSTILE = "<img src=x onerror=1>\x1b[2J"
-
-
-@pytest.fixture
-def dev():
-    with cm.Device("cpu", on_finding="collect") as device:
-        yield device
 
 
 def transpose(dev, kind):

@@ -2,16 +2,10 @@
 
 import numpy as np
 import pytest
-from drawings import Drawing, assert_sound
 
 import pycumem as cm
 from pycumem import render
-
-
-@pytest.fixture
-def dev():
-    with cm.Device("cpu", on_finding="collect") as device:
-        yield device
+from render.drawings import Drawing, assert_sound
 
 
 def test_values_draws_matrices():

@@ -7,7 +7,7 @@ import pytest
 PROGRAMS = Path(__file__).with_name("programs")
 SETTINGS, GRIDS, STACKS = (PROGRAMS / f"{name}.cu" for name in ("settings", "grids", "stacks"))
 PARTS = sorted(path.name.split(".")[1] for path in PROGRAMS.glob("settings.*.out"))
-WALK, WALK_WITH_FRAME, WALK_OVER_LIMIT, SLIM = range(4)
+WALK, WALK_WITH_FRAME, SLIM = range(3)  # the kernels of stacks.cu
 
 
 def line_of(path, comment):

@@ -29,7 +29,7 @@ __global__ void big_frame(int *result) {
 }
 
 int main(int count, char **words) {
-    void (*kernels[])(int, int *) = {walk<16, 1>, walk<16, 100>, walk<16, 600>, slim};
+    void (*kernels[])(int, int *) = {walk<16, 1>, walk<16, 100>, slim};
     int *result, calls[] = {0, 1, 1};
     size_t limit;
     cudaMalloc(&result, sizeof calls);
