@@ -1,7 +1,7 @@
 """The fixture `cumem_device` and the option --cumem, whose findings fail the test.
 
 pytest loads this module in every run, so it imports nothing else of pycumem until one of them is
-asked for.
+asked for, and needs nothing that an old pytest lacks, such as its stash.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import pytest
 
@@ -21,17 +22,17 @@ _FINDINGS = "pycumem findings"  # likewise, of a test that has failed or skipped
 
 
 class _Watch:
-    """A test's device. It is stashed on the item for as long as the fixture lasts."""
+    """A test's device. It is kept for as long as the fixture lasts."""
 
     def __init__(self, device: Device) -> None:
         self.device = device
         self.shared = False  # another fixture may still use the device in its teardown
 
 
-_WATCH = pytest.StashKey[_Watch]()
+_watches: WeakKeyDictionary[object, _Watch] = WeakKeyDictionary()  # by the test
 # With --cumem: the device of the whole run, and the block around one test.
-_OUTSIDE_TESTS = pytest.StashKey["Device"]()
-_BLOCK = pytest.StashKey[tuple[contextlib.ExitStack, "Device"]]()
+_outside_tests: WeakKeyDictionary[pytest.Config, Device] = WeakKeyDictionary()
+_blocks: WeakKeyDictionary[pytest.Item, tuple[contextlib.ExitStack, Device]] = WeakKeyDictionary()
 
 Opened = TypeVar("Opened")
 
@@ -82,14 +83,15 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _start_checking(config: pytest.Config, given: object) -> None:
-    if not getattr(given, "cumem", False) or _OUTSIDE_TESTS in config.stash:
+    if not getattr(given, "cumem", False) or config in _outside_tests:
         return
     import pycumem
 
     block = contextlib.ExitStack()
     config.add_cleanup(block.close)
+    block.callback(_outside_tests.pop, config, None)
     try:
-        config.stash[_OUTSIDE_TESTS] = block.enter_context(pycumem.checking(**_options(given)))
+        _outside_tests[config] = block.enter_context(pycumem.checking(**_options(given)))
     except (pycumem.Error, TypeError, ValueError) as error:
         raise pytest.UsageError(f"--cumem: {error}") from None
 
@@ -122,19 +124,26 @@ def _conclude(item: pytest.Item, device: Device) -> None:
         pytest.fail(_describe(device.findings), pytrace=False)
 
 
+def _fail(outcome: Any, failure: BaseException) -> None:
+    """Of a hook that this one wraps. Before pluggy 1.1, as in Debian 12, it has to be raised."""
+    if not hasattr(outcome, "force_exception"):
+        raise failure
+    outcome.force_exception(failure)
+
+
 @pytest.fixture
 def cumem_device(request: pytest.FixtureRequest) -> Iterator[Device]:
     """A new pycumem Device. Any finding still in its `findings` makes the test fail."""
     import pycumem
 
     item = request.node
-    if _BLOCK in item.stash:
-        yield item.stash[_BLOCK][1]
+    if item in _blocks:
+        yield _blocks[item][1]
         return
     device = _open(item, "cumem_device", pycumem.Device)
-    item.stash[_WATCH] = _Watch(device)
+    _watches[item] = _Watch(device)
     yield device
-    del item.stash[_WATCH]
+    del _watches[item]
     device.close()
     _conclude(item, device)
 
@@ -142,36 +151,36 @@ def cumem_device(request: pytest.FixtureRequest) -> Iterator[Device]:
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
     """The block takes in the test's fixtures, of any scope."""
-    if _OUTSIDE_TESTS not in item.config.stash:
+    if item.config not in _outside_tests:
         return
     import pycumem
 
     block = contextlib.ExitStack()
     device = _open(item, "--cumem", lambda **given: block.enter_context(pycumem.checking(**given)))
-    item.stash[_BLOCK], item.stash[_WATCH] = (block, device), _Watch(device)
-    item.stash[_WATCH].shared = True
+    _blocks[item], _watches[item] = (block, device), _Watch(device)
+    _watches[item].shared = True
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, Any, None]:
     outcome = yield
-    if _BLOCK not in item.stash:
+    if item not in _blocks:
         return
-    block, device = item.stash[_BLOCK]
-    del item.stash[_BLOCK], item.stash[_WATCH]
+    block, device = _blocks[item]
+    del _blocks[item], _watches[item]
     block.close()
     try:
         _conclude(item, device)
     except pytest.fail.Exception as failure:
         failure.__context__ = outcome.excinfo and outcome.excinfo[1]
-        outcome.force_exception(failure)
+        _fail(outcome, failure)
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, None]:
     """A module may launch kernels while it is imported."""
     outcome = yield
-    device = collector.config.stash.get(_OUTSIDE_TESTS, None)
+    device = _outside_tests.get(collector.config)
     if device and device.findings and not (report := outcome.get_result()).failed:
         report.outcome, report.longrepr = "failed", _describe(device.findings)
         device.findings.clear()
@@ -182,7 +191,7 @@ def pytest_fixture_setup(
     fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
 ) -> Iterator[None]:
     yield
-    watch = request.node.stash.get(_WATCH, None)
+    watch = _watches.get(request.node)
     if watch and "cumem_device" in fixturedef.argnames:
         watch.shared = True
 
@@ -190,7 +199,7 @@ def pytest_fixture_setup(
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
     outcome = yield
-    watch = item.stash.get(_WATCH, None)
+    watch = _watches.get(item)
     if watch is None:
         return
     if not outcome.excinfo and not watch.shared:
@@ -200,12 +209,12 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
     if findings and outcome.excinfo:
         item.add_report_section("call", _FINDINGS, _describe(findings))
     elif findings:
-        outcome.force_exception(pytest.fail.Exception(_describe(findings), pytrace=False))
+        _fail(outcome, pytest.fail.Exception(_describe(findings), pytrace=False))
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    device = session.config.stash.get(_OUTSIDE_TESTS, None)
+    device = _outside_tests.get(session.config)
     if device and device.findings and session.exitstatus == pytest.ExitCode.OK:
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
@@ -219,7 +228,7 @@ def _sections(terminalreporter: Any, name: str, *outcomes: str) -> Iterator[tupl
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
     """A test that does not fail claims that there were no findings, so the rest is told here."""
-    device = terminalreporter.config.stash.get(_OUTSIDE_TESTS, None)
+    device = _outside_tests.get(terminalreporter.config)
     untold = [*_sections(terminalreporter, _FINDINGS, "skipped", "xfailed")]
     if device and device.findings:
         untold.append(("outside the tests", _describe(device.findings)))

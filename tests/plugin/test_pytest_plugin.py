@@ -3,6 +3,7 @@
 import tomllib
 from pathlib import Path
 
+import numpy  # noqa: F401  (pytester forgets what an inner run imports, and NumPy loads only once)
 import pytest
 
 import pycumem as cm
