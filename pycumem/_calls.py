@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import linecache
 import re
 import sys
 import warnings
 from collections.abc import Iterator
 from types import FrameType
+from typing import Any
 
 from pycumem._sources import lines_of
 from pycumem.errors import FindingError, FindingWarning
@@ -50,12 +52,25 @@ def user_frames() -> Iterator[FrameType]:
     return (frame for frame in _frames() if package_of(frame) not in LIBRARIES)
 
 
+def ipython_shell() -> Any:
+    """The running one, or None. It imports nothing."""
+    return sys.modules["IPython"].get_ipython() if "IPython.core" in sys.modules else None
+
+
+def _cell_number(shell: Any, filename: str) -> int | None:
+    """IPython 7 keeps no numbers for its cells' files, so there the latest of that text counts."""
+    if hasattr(shell.compile, "format_code_name"):
+        named = re.search(r"In\s?\[(\d+)\]", str(shell.compile.format_code_name(filename)))
+        return int(named[1]) if named else None
+    lines = linecache.getlines(filename) if filename in linecache.cache else []
+    text, cells = "".join(lines).rstrip("\n"), shell.history_manager.input_hist_parsed
+    return next((n for n in range(len(cells) - 1, 0, -1) if text and cells[n] == text), None)
+
+
 def file_label(filename: str) -> bytes:
     """What messages call a file of Python code: "<cell 2>" for a notebook's temporary one."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython.core" in sys.modules else None
-    describe = getattr(getattr(shell, "compile", None), "format_code_name", None)
-    if describe and (cell := re.search(r"In\s?\[(\d+)\]", str(describe(filename) or ""))):
-        name_file(filename, f"<cell {cell[1]}>")
+    if (shell := ipython_shell()) and (number := _cell_number(shell, filename)) is not None:
+        name_file(filename, f"<cell {number}>")
     return _labels.get(filename, filename).encode(errors="backslashreplace")
 
 

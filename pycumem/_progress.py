@@ -14,6 +14,7 @@ import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from pycumem._calls import ipython_shell
 from pycumem._words import printable
 
 QUIET_SECONDS, STEP_SECONDS = 2.0, 0.25
@@ -92,7 +93,7 @@ _own = _Own()
 
 
 def _find_screen() -> _Terminal | _Notebook | None:
-    shell = sys.modules["IPython"].get_ipython() if "IPython.core" in sys.modules else None
+    shell = ipython_shell()
     if getattr(shell, "kernel", None):
         return _Notebook(shell)
     return _Terminal() if _Terminal.is_there() else None

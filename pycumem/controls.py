@@ -17,6 +17,9 @@ except ImportError as error:
 
 __all__ = ["Controls"]
 
+# How ipywidgets 7 and 8 both show a widget. Only 8 has a method that gives this.
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+
 Choices = bool | range | Sequence[object]
 
 
@@ -56,7 +59,8 @@ class Controls:
         settings = ", ".join(f"{name} = {each.value}" for name, each in self.inputs.items())
         caption = f"Run this cell to get the controls. Shown: {settings}."
         still = f"<p><em>{html.escape(caption)}</em></p>{self.picture.value}"
-        return {**self._box._repr_mimebundle_(**options), "text/html": still, "text/plain": caption}
+        view = {"version_major": 2, "version_minor": 0, "model_id": self._box.model_id}
+        return {WIDGET_VIEW: view, "text/html": still, "text/plain": caption}
 
 
 def _defaults(function: Callable[..., object]) -> dict[str, object]:

@@ -31,6 +31,7 @@ def test_a_failed_run_replaces_the_picture_with_its_message_as_text():
 
 def test_a_viewer_without_a_kernel_gets_a_still_picture():
     bundle = Controls(lambda size: f"<i>{size}</i>", size=[3, 4])._repr_mimebundle_()
+    assert bundle["application/vnd.jupyter.widget-view+json"]["model_id"]
     assert "size = 3" in bundle["text/html"]
     assert bundle["text/html"].endswith("<i>3</i>")
 

@@ -106,6 +106,17 @@ def test_saved_outputs_are_one_clean_run_on_a_named_device(path):
 
 
 @every_notebook
+def test_the_first_cell_says_what_to_install(path):
+    notebook = read(path)
+    code = "\n".join(cell.source for cell in code_cells(notebook))
+    needs = notebook.cells[0].source.partition("**To install:**")[2]
+    assert "%pip install" in needs
+    assert ("[compiler]" in needs) == ("%%cumem" in code)
+    assert ("ipywidgets" in needs) == ("Controls" in code)
+    assert ("g++" in needs) == ("main(" in code)
+
+
+@every_notebook
 def test_links_lead_to_notebooks(path):
     prose = "\n".join(cell.source for cell in read(path).cells if cell.cell_type == "markdown")
     assert set(re.findall(r"\]\(([^ )]+)\)", prose)) <= {each.name for each in NOTEBOOKS}
