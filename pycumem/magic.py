@@ -191,7 +191,7 @@ class _Extension:
             timeout=options.timeout,
             options=options.flags,
             arguments=options.arguments,
-            ignore=options.ignore,
+            ignore=[kind for kinds in options.ignore for kind in kinds.split(",")],
             history=options.history,
             races=options.races or "sample",
             strict=options.strict,

@@ -13,9 +13,9 @@ from pycumem.errors import UsageError
 from pycumem.run import run_files, stopping
 from pycumem.run.request import RACE_MODES
 from pycumem.run.result import KILLED, Result
-from pycumem.run.sources import HEADER_SUFFIXES
+from pycumem.run.sources import CPP_SUFFIXES, HEADER_SUFFIXES
 
-SOURCE_SUFFIXES = (".cu", ".c", ".cc", ".cpp", ".py", *HEADER_SUFFIXES)
+SOURCE_SUFFIXES = (".cu", ".c", ".py", *CPP_SUFFIXES, *HEADER_SUFFIXES)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

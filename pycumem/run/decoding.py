@@ -12,7 +12,6 @@ from typing import NamedTuple
 NAMES = {"utf_8": "UTF-8", "latin_1": "Windows-1252"} | {
     f"utf_{bits}{order}": f"UTF-{bits}" for bits in (16, 32) for order in ("", "_le", "_be")
 }
-WINDOWS_ADDITIONS = {byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0xA0)}
 
 
 class Decoded(NamedTuple):
@@ -27,7 +26,8 @@ def decode(data: bytes) -> Decoded:
     best = from_bytes(
         data, cp_isolation=list(NAMES), threshold=math.inf, preemptive_behaviour=False
     )[0]
-    return Decoded(str(best).translate(WINDOWS_ADDITIONS), NAMES[best.encoding])
+    text = data.decode("cp1252", "replace") if best.encoding == "latin_1" else str(best)
+    return Decoded(text, NAMES[best.encoding])
 
 
 def plain_lines(text: str) -> str:
