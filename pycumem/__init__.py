@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from pycumem.timing import Timing
     from pycumem.trace import Trace
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Buffer",

@@ -11,6 +11,9 @@ INSTALL_COMPILER = 'pip install "pycumem[compiler]", or install the CUDA Toolkit
 # PyTorch pins NVRTC and the runtime's headers but not nvcc, so their minor versions may differ.
 # They work together, but CUB, Thrust and cooperative groups refuse to try.
 MIXED_VERSIONS = "-DCCCL_DISABLE_CTK_COMPATIBILITY_CHECK"
+FLAG_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")  # nvcc adds these to its own
+USUAL_TOOLKIT = "/usr/local/cuda/bin"
+NVCC_WHEELS = ("nvidia-cuda-nvcc", "nvidia-cuda-crt", "nvidia-nvvm")
 
 
 @functools.cache
@@ -30,21 +33,46 @@ def nvrtc() -> str:
     return str(path)
 
 
-def nvcc() -> str | None:
-    """The path of nvcc, if there is one."""
+def nvccs() -> list[str]:
+    """The path of each nvcc, the most wanted first. $PYCUMEM_NVCC names the only one."""
     import shutil
 
     from cuda import pathfinder
 
-    return pathfinder.find_nvidia_binary_utility("nvcc") or shutil.which("nvcc")
+    homes = filter(None, map(os.environ.get, ("CUDA_HOME", "CUDA_PATH")))
+    found = [
+        *(shutil.which("nvcc", path=os.path.join(home, "bin")) for home in homes),
+        pathfinder.find_nvidia_binary_utility("nvcc"),
+        *(shutil.which("nvcc", path=folder) for folder in (*os.get_exec_path(), USUAL_TOOLKIT)),
+    ]
+    if named := os.environ.get("PYCUMEM_NVCC"):
+        found = [shutil.which(named) or named]
+    by_file: dict[str, str] = {}
+    for path in filter(None, found):
+        by_file.setdefault(os.path.realpath(path), os.path.abspath(path))
+    # A project that insists on the name nvcc gets a link to pycumem-nvcc, early in the PATH.
+    theirs = [path for file, path in by_file.items() if os.path.basename(file) != "pycumem-nvcc"]
+    return sorted(theirs, key=lambda path: bool(wheel_mismatch(path)))
 
 
-def ptxas() -> str | None:
-    """The path of the assembler that comes with that nvcc."""
-    import shutil
+def wheel_mismatch(nvcc: str) -> str | None:
+    """If nvcc's wheels are of different releases, says so with the cure. They pin no versions."""
+    site, in_wheel, _ = os.path.realpath(nvcc).rpartition("/nvidia/cu")
+    if not in_wheel:
+        return None
+    from importlib import metadata  # slow to import, and a toolkit needs none
 
-    compiler = nvcc()
-    return compiler and shutil.which("ptxas", path=os.path.dirname(os.path.realpath(compiler)))
+    releases = {
+        name: ".".join(wheel.version.split(".")[:2])
+        for name in NVCC_WHEELS
+        for wheel in metadata.distributions(name=name, path=[site])
+    }
+    own = releases.get(NVCC_WHEELS[0])
+    if not own or not (odd := {name: its for name, its in releases.items() if its != own}):
+        return None
+    listing = " and ".join(f"{name} is {release}" for name, release in odd.items())
+    pins = " ".join(f'"{name}=={own}.*"' for name in odd)
+    return f"the wheel {NVCC_WHEELS[0]} is {own}, but {listing}: pip install {pins}"
 
 
 @functools.cache

@@ -5,17 +5,21 @@ import contextlib
 import importlib.metadata
 import os
 import platform
-import re
-import shutil
-import subprocess
 from collections.abc import Iterator
 
 import pycumem as cm
 from pycumem import _core, _toolkit
+from pycumem.run import trial
+from pycumem.run.tools import Tools, host_compiler
 
 Row = tuple[str, str]
 
 INSTALL_JUPYTER = 'pip install "pycumem[jupyter]"'
+MOVES_CUPY = (
+    "CuPy for CUDA 12 loads this NVRTC too, and a CUDA 12 driver refuses its code.\n"
+    "To undo that: pip uninstall nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-cccl, and then "
+    'pip install "pycumem[compiler-cu12]"'
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,24 +69,33 @@ def nvrtc() -> str:
         version = _core.nvrtc_version(path)
     except cm.Error:
         return missing("NVRTC was not found", "dev.compile and %%cumem", _toolkit.INSTALL_COMPILER)
-    return f"{dotted(version)}, {path}"
+    is_cupys_too = version[0] > 12 and any(importlib.metadata.distributions(name="cupy-cuda12x"))
+    return f"{dotted(version)}, {path}" + (f"\n{MOVES_CUPY}" if is_cupys_too else "")
 
 
-def nvcc() -> str:
-    path = _toolkit.nvcc()
-    if path is None:
-        return missing("nvcc was not found", "pycumem run", _toolkit.INSTALL_COMPILER)
+def described(nvcc: str) -> str:
     try:
-        banner = subprocess.run([path, "--version"], capture_output=True, timeout=20).stdout
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"{path} does not run: {error}"
-    release = re.search(rb"release (\d+\.\d+)", banner)
-    return f"{release[1].decode() if release else 'unknown version'}, {path}"
+        return f"{dotted(trial.release(nvcc))}, {nvcc}"
+    except cm.Error as error:
+        return str(error)
 
 
-def host_compiler() -> str:
-    remedy = "install g++ with your system's package manager"
-    return shutil.which("g++") or missing("g++ was not found", "pycumem run", remedy)
+def compilers() -> Iterator[Row]:
+    """The nvcc that `run` takes, each other one, and the host's compiler."""
+    nvccs = _toolkit.nvccs()
+    if not nvccs:
+        yield "nvcc", missing("nvcc was not found", "pycumem run", _toolkit.INSTALL_COMPILER)
+    try:
+        chosen = Tools.find()
+    except cm.Error:
+        yield from (("nvcc", described(nvcc)) for nvcc in nvccs)
+        remedy = "install g++ with your system's package manager"
+        yield "g++", host_compiler() or missing("g++ was not found", "pycumem run", remedy)
+        return
+    for nvcc in sorted(nvccs, key=chosen.nvcc.__ne__):
+        lines = dict.fromkeys([described(nvcc), Tools(nvcc, chosen.compiler).flaw()])
+        yield "nvcc" if nvcc == chosen.nvcc else "other nvcc", "\n".join(filter(None, lines))
+    yield "g++", chosen.compiler
 
 
 def package(name: str) -> str:
@@ -96,8 +109,7 @@ def rows() -> Iterator[Row]:
     yield "pycumem", f"{cm.__version__}, Python {platform.python_version()}, {platform.machine()}"
     yield from devices()
     yield "NVRTC", nvrtc()
-    yield "nvcc", nvcc()
-    yield "g++", host_compiler()
+    yield from compilers()
     yield "JupyterLab", package("jupyterlab")
     yield "ipywidgets", package("ipywidgets")
 

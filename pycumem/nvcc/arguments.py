@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from pycumem import _toolkit
 from pycumem.errors import UsageError
 
 # A row of `nvcc --help`: the long name, what stands for its value if it has one, the short name.
@@ -79,8 +80,7 @@ class Grammar:
 def with_environment(words: Iterable[str]) -> list[str]:
     """Adds the flags of nvcc's two variables, and removes those so that nvcc does not add them."""
     before, after = (
-        _split(os.environ.pop(name, ""), f"${name}")
-        for name in ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
+        _split(os.environ.pop(name, ""), f"${name}") for name in _toolkit.FLAG_VARIABLES
     )
     return [*before, *words, *after]
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 from pycumem import _targets, _toolkit
 from pycumem.nvcc.arguments import INPUT
 from pycumem.nvcc.job import Job
-from pycumem.run import sanitizer, starter
+from pycumem.run import sanitizer, starter, trial
 from pycumem.run.build import HOST_FLAGS, PLAIN_PTX
+from pycumem.run.result import BuildError
 from pycumem.run.sources import CPP_SUFFIXES, is_users_file, read_text
 
 SUFFIXES = (".cu", ".c", *CPP_SUFFIXES)
@@ -38,7 +40,12 @@ def compile_file(job: Job, source: str, output: Path) -> None:
     else:
         rule, asking = folder / "rule", ["-MMD", "-MF", str(folder / "rule")]
     flags = [*_flags(job), *(_device_flags(job) if is_cuda else []), *asking]
-    job.run([job.tools.nvcc, *flags, "-c", source, "-o", str(output)])
+    try:
+        job.run([job.tools.nvcc, *flags, "-c", source, "-o", str(output)])
+    except subprocess.CalledProcessError:
+        if is_cuda and (flaw := job.tools.flaw()):
+            raise BuildError(flaw) from None
+        raise
     if not output.is_file():  # as /dev/null, when a build only tries the compiler
         return
     plain = folder / "plain.o"
@@ -52,7 +59,7 @@ def _flags(job: Job) -> list[str]:
     kept = [word for each in job.arguments if each.name not in LEFT_OUT for word in each.words]
     last = ["-fno-lto", *[sanitizer.RECOVER] * any("-fsanitize=address" in word for word in kept)]
     compiler = [] if job.all("-ccbin") else [f"-ccbin={job.tools.compiler}"]
-    first = [*compiler, "-allow-unsupported-compiler", f"-Xcompiler={','.join(HOST_FLAGS)}"]
+    first = [*compiler, trial.ANY_HOST_COMPILER, f"-Xcompiler={','.join(HOST_FLAGS)}"]
     return [*first, *kept, f"-Xcompiler={','.join(last)}"]
 
 

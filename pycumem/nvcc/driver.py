@@ -17,7 +17,8 @@ from pycumem.nvcc import arguments, compiling
 from pycumem.nvcc.arguments import INPUT, UNKNOWN, Argument
 from pycumem.nvcc.job import Job
 from pycumem.run import libraries, linking, starter
-from pycumem.run.tools import STAND_IN, Tools, binutil, checked_call
+from pycumem.run.calls import checked_call
+from pycumem.run.tools import STAND_IN, Tools, binutil
 
 # These make nothing that could be checked, so they are left to nvcc.
 FOR_NVCC = {

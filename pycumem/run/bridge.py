@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pycumem.run import libraries, linking, starter
-from pycumem.run.tools import Tools, checked_call, symbols
+from pycumem.run.calls import checked_call
+from pycumem.run.tools import Tools, symbols
 
 NAME = "libpycumem_bridge.so"
 PERHAPS_NVIDIAS = re.compile(r"_*(cu|nv|npp|nccl)")

@@ -14,10 +14,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pycumem import _toolkit
-from pycumem.run import diagnose, lines, linking, sanitizer
+from pycumem.run import diagnose, lines, linking, sanitizer, trial
+from pycumem.run.calls import call
 from pycumem.run.options import Options
+from pycumem.run.result import BuildError
 from pycumem.run.sources import Project, Source
-from pycumem.run.tools import Tools, call
+from pycumem.run.tools import Tools
 
 # Line tables in a form that every addr2line reads, with each call left on the stack. Functions get
 # sections of their own so that a header's unused ones may call what no file defines.
@@ -25,7 +27,7 @@ HOST_FLAGS = ["-gdwarf-4", "-g1", "-fno-optimize-sibling-calls", "-ffunction-sec
 PLAIN_PTX = "-Xfatbin=-compress=false"
 NVCC_FLAGS = [
     "-c", PLAIN_PTX, "--extended-lambda", "--expt-relaxed-constexpr",
-    "-allow-unsupported-compiler", "-Wno-deprecated-declarations",
+    trial.ANY_HOST_COMPILER, "-Wno-deprecated-declarations",
     "-diag-suppress=177,550",  # unused variables
 ]  # fmt: skip
 EXTERN_VARIABLE = r"\bextern\b[^;(){}]*__(device|constant|managed)__[^;(){}]*;"
@@ -137,9 +139,11 @@ class Job:
             done = self.nvcc(name, *flags, "-include=pycumem_removed.h")
         if not self.is_relocatable and self.reaches_outside(name, done):
             raise NeedsDeviceLinkError
-        if done.returncode:
-            raise diagnose.compiler_failure(done.stdout, self.project)
-        return done
+        if not done.returncode:
+            return done
+        if not diagnose.starts_in(self.project, done.stdout) and (flaw := self.tools.flaw()):
+            raise BuildError(flaw)
+        raise diagnose.compiler_failure(done.stdout, self.project)
 
     def reaches_outside(self, name: str, done: subprocess.CompletedProcess[str]) -> bool:
         """Whether the file's device code launches a kernel, or calls what it does not define."""

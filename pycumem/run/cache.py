@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from pycumem.run.cache_folder import cache_folder
 from pycumem.run.options import Options
 from pycumem.run.sources import Project
 from pycumem.run.tools import STAND_IN, Tools
@@ -102,8 +103,7 @@ def _contents(project: Project) -> list[tuple[str, bool]]:
 
 
 def _home() -> Path:
-    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(os.environ.get("PYCUMEM_CACHE") or Path(caches, "pycumem"), "programs")
+    return cache_folder() / "programs"
 
 
 def _entry(key: str) -> Path | None:

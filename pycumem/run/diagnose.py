@@ -15,6 +15,7 @@ PACKAGES = {
     "cusparse": "nvidia-cusparse", "cusolver": "nvidia-cusolver", "npp": "nvidia-npp",
     "cudnn": "nvidia-cudnn-cu13", "nccl": "nvidia-nccl-cu13", "nvrtc": "nvidia-cuda-nvrtc",
     "cupti": "nvidia-cuda-cupti", "nvml": "nvidia-nvml-dev",
+    "cuda_profiler_api": "nvidia-cuda-profiler-api",
 }  # fmt: skip
 REMOVED = re.compile(
     r'identifier "(cudaThread[A-Z]\w+|__shfl(?:_up|_down|_xor)?|__ballot|__any|__all)" is undefined'
@@ -57,6 +58,13 @@ def _at_first_use(project: Project, symbols: list[str], message: str) -> str:
     uses = project.search(rf"\b({'|'.join(re.escape(word) for word in words if word)})\s*[(<]")
     first = next(uses, None)
     return _at(project, *first, message) if first else message
+
+
+def starts_in(project: Project, log: str) -> bool:
+    """Whether the first error is in one of the program's own files."""
+    first = re.search(r"^(.+?)[(:]\d+[\d:)]* (?:\w+ )?error\b", log, re.M)
+    names = {name for source in project.files.values() for name in (source.name, source.copy_name)}
+    return bool(first and first[1] in names)
 
 
 def compiler_failure(log: str, project: Project) -> BuildError:

@@ -13,9 +13,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pycumem.run import wrappers
+from pycumem.run.calls import call
 from pycumem.run.prototypes import Header, Prototype
 from pycumem.run.result import BuildError
-from pycumem.run.tools import STAND_IN, Tools, binutil, call
+from pycumem.run.tools import STAND_IN, Tools, binutil
 
 
 @dataclasses.dataclass(frozen=True)

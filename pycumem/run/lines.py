@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pycumem.run import names, spelling
+from pycumem.run.calls import call
 from pycumem.run.sources import Project
-from pycumem.run.tools import binutil, call
+from pycumem.run.tools import binutil
 
 # A call, its target if that is known, and the address of the next instruction.
 CALL = re.compile(r"^ *([0-9a-f]+):\s+(?:call|bl)\w*\s[^<\n]*(?:<(.+)>)?.*\n *([0-9a-f]+):", re.M)

@@ -18,12 +18,13 @@ from pathlib import Path
 
 from pycumem._targets import NEWEST
 from pycumem.run import bridge, cache, lines, starter
+from pycumem.run.calls import call
 from pycumem.run.libraries import NVIDIA_LIBRARY
 from pycumem.run.program import Program
 from pycumem.run.result import BuildError
 from pycumem.run.sources import Project, Source, is_users_file, read_text
 from pycumem.run.starter import Stamp
-from pycumem.run.tools import STAND_IN, Tools, binutil, call, section, symbols
+from pycumem.run.tools import STAND_IN, Tools, binutil, section, symbols
 
 REBUILD = """{name} was not built by pycumem-nvcc, so it cannot be checked. Clean the project, then:
     make NVCC=pycumem-nvcc

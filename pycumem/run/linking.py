@@ -9,8 +9,9 @@ from pathlib import Path
 from pycumem import _fat_binary
 from pycumem._fat_binary import Image
 from pycumem.run import libraries, ptx_link
+from pycumem.run.calls import call, checked_call
 from pycumem.run.result import BuildError
-from pycumem.run.tools import STAND_IN, Tools, binutil, call, checked_call, section, symbols
+from pycumem.run.tools import STAND_IN, Tools, binutil, section, symbols
 
 # A file that is compiled for separate linking registers itself by a function of this name and a
 # suffix of its own, which the device's link defines.

@@ -7,12 +7,11 @@ import os
 import re
 from collections.abc import Iterable
 
-from pycumem import _probe, _targets
+from pycumem import _probe, _targets, _toolkit
 from pycumem.errors import UsageError
 
 # nvcc splits its arguments at commas and passes them through a shell.
 PLAIN_DEFINE = re.compile(r"\w+(=[\w.+-]*)?", re.ASCII)
-FLAG_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 
 
 @dataclasses.dataclass
@@ -32,7 +31,7 @@ class Options:
     ) -> Options:
         asked, others = _targets.split(given)
         variables = {}
-        for name in FLAG_VARIABLES:
+        for name in _toolkit.FLAG_VARIABLES:
             more, rest = _targets.split(os.environ.get(name, "").split())
             asked += more
             variables[name] = " ".join(rest)

@@ -8,12 +8,12 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from pycumem import _progress, _toolkit
+from pycumem import _progress
 from pycumem.errors import UsageError
 from pycumem.run import sanitizer
 from pycumem.run.program import Program
 from pycumem.run.result import KINDS
-from pycumem.run.tools import STAND_IN
+from pycumem.run.tools import STAND_IN, ptxas
 
 RACE_MODES = ("sample", "all", "off")
 
@@ -83,7 +83,7 @@ class Request:
             **(sanitizer.variables(records.parent) if program.is_sanitized else {}),
             "PYCUMEM_DEVICE": self.device or os.environ.get("PYCUMEM_DEVICE"),
             "PYCUMEM_RUN_LINES": str(program.folder / "lines"),
-            "PYCUMEM_PTXAS": os.environ.get("PYCUMEM_PTXAS") or _toolkit.ptxas(),
+            "PYCUMEM_PTXAS": os.environ.get("PYCUMEM_PTXAS") or ptxas(),
             "PYCUMEM_RUN_RECORDS": str(records),
             "PYCUMEM_RUN_PARENT": str(os.getpid()),
             "PYCUMEM_RUN_USES": "1" if self.history else None,

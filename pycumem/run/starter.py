@@ -16,9 +16,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from pycumem.run.calls import checked_call
 from pycumem.run.linking import STAMPS
 from pycumem.run.result import BuildError
-from pycumem.run.tools import STAND_IN, Tools, checked_call, section, symbols
+from pycumem.run.tools import STAND_IN, Tools, section, symbols
 
 NO_EXECUTABLE_STACK = '.section .note.GNU-stack,"",%progbits\n'
 JUMPS = {

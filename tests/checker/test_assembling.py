@@ -1,14 +1,12 @@
 """NVIDIA's assembler takes what the rewrite writes. The CPU device is more lenient than it is."""
 
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 from checking import HERE
 
 from child import output_of
-from pycumem import _toolkit
+from pycumem.run import tools
 
 LAUNCH_ALL = f"""
 import sys
@@ -34,8 +32,7 @@ module_of("correct.cu", False).carve_dynamic_shared[1, 1, 48000](*[buffer] * 5, 
 
 @pytest.mark.unsanitized
 def test_twins_assemble(device_name, fake_driver, tmp_path):
-    beside_nvcc = Path(_toolkit.nvcc() or "nvcc").resolve().parent  # a wheel's is not on the PATH
-    ptxas = shutil.which("ptxas", path=beside_nvcc) or shutil.which("ptxas")
+    ptxas = tools.ptxas()
     if device_name != "cpu" or not ptxas:
         pytest.skip("needs ptxas, and a GPU assembles them anyway")
     log, twin = tmp_path / "modules", tmp_path / "twin.ptx"

@@ -8,7 +8,8 @@ import pytest
 
 from child import ROOT
 from pycumem import _toolkit
-from pycumem.run.tools import STAND_IN, call
+from pycumem.run.calls import call
+from pycumem.run.tools import STAND_IN
 
 pytestmark = pytest.mark.unsanitized
 

@@ -50,7 +50,7 @@ def test_info_says_what_to_install(monkeypatch, capsys):
 
     monkeypatch.setattr(_core, "count_gpus", refuse)
     monkeypatch.setattr(_toolkit, "nvrtc", refuse)
-    monkeypatch.setattr(_toolkit, "nvcc", lambda: None)
+    monkeypatch.setattr(_toolkit, "nvccs", list)
     monkeypatch.setenv("PATH", "")
     text = info(capsys)
     assert "GPU missing: none here" in text
@@ -60,7 +60,7 @@ def test_info_says_what_to_install(monkeypatch, capsys):
 
 def test_info_survives_a_bad_default_and_a_broken_nvcc(monkeypatch, capsys, tmp_path):
     monkeypatch.setenv("PYCUMEM_DEVICE", "tpu")
-    monkeypatch.setattr(_toolkit, "nvcc", lambda: str(tmp_path))
+    monkeypatch.setenv("PYCUMEM_NVCC", str(tmp_path))
     text = info(capsys)
     assert "default none (from $PYCUMEM_DEVICE)" in text
     assert f"{tmp_path} does not run" in text

@@ -188,7 +188,7 @@ def test_a_missing_file_still_gives_json(run):
 
 
 def test_missing_compilers_are_named_with_what_to_install(run, monkeypatch, tmp_path):
-    monkeypatch.setattr(_toolkit, "nvcc", lambda: None)
+    monkeypatch.setattr(_toolkit, "nvccs", list)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("CXX", raising=False)
     monkeypatch.delenv("NVCC_CCBIN", raising=False)

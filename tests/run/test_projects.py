@@ -13,7 +13,8 @@ import pytest
 
 import pycumem
 from pycumem.nvcc import arguments, driver
-from pycumem.run.tools import Tools, call
+from pycumem.run.calls import call
+from pycumem.run.tools import Tools
 
 pytestmark = pytest.mark.unsanitized
 
