@@ -12,7 +12,7 @@ PYTEST_FLAGS ?= -n auto --dist worksteal
 comma := ,
 COMPILER := $(if $(shell command -v nvcc),,$(comma)compiler)
 
-.PHONY: demos test test-libraries test-gpu test-sanitized test-threads test-wheel notebooks bench lint clean
+.PHONY: demos test test-libraries test-gpu test-sanitized test-threads test-wheel wheel notebooks bench lint clean
 
 demos: .venv/has-package
 	$(BIN)/python -m pycumem demos
@@ -37,7 +37,8 @@ test-sanitized: .venv/has-test
 test-threads: .venv/has-test
 	tests/c/thread_sanitized.sh $(BIN)/python $(PYTEST_FLAGS)
 
-test-wheel: .venv/has-test
+# Leaves a manylinux wheel in dist/, once that has passed its tests.
+wheel test-wheel: .venv/has-test
 	tests/install/wheel.sh $(BIN)/python
 
 notebooks: .venv/has-jupyter

@@ -14,6 +14,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -197,6 +198,12 @@ class BuildPy(build_py):
 def sources_in(folder: str) -> list[str]:
     return sorted(map(str, CSRC.glob(f"{folder}/**/*.c")))
 
+
+if sysconfig.get_config_var("Py_GIL_DISABLED"):
+    sys.exit(
+        "pycumem does not support free-threaded Python: its extension relies on the global "
+        f"interpreter lock. Use the ordinary build of Python {platform.python_version()}."
+    )
 
 extensions = [
     Extension("pycumem._core", sources_in("python"), py_limited_api=True),
