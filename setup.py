@@ -136,9 +136,8 @@ def is_stale(target: Path, sources: list[Path]) -> bool:
 
 class BuildExt(build_ext):
     def get_ext_filename(self, fullname: str) -> str:
-        if CUDART.endswith(fullname):  # a plain library, which programs link against
-            return fullname.replace(".", os.sep) + ".so"
-        return super().get_ext_filename(fullname)
+        """The stand-in is a plain library. Python 3.15's own suffix is one that 3.11 ignores."""
+        return fullname.replace(".", os.sep) + (".so" if CUDART.endswith(fullname) else ".abi3.so")
 
     def build_extensions(self) -> None:
         # Objects made with other flags, such as a sanitizer's, go in a folder of their own.
