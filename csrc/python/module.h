@@ -2,23 +2,14 @@
 #ifndef PYTHON_MODULE_H
 #define PYTHON_MODULE_H
 
-#define Py_LIMITED_API 0x030B0000
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "python/stable_abi.h"
+
 #include <pthread.h>
-#include <structmember.h>
 
 #include "code/library.h"
 #include "core/launch.h"
 #include "core/lifetime.h"
 #include "core/memory.h"
-
-/* From Python 3.12 on, these take no reference, as None and its like never die there. In 3.11 they
- * do, and one wheel serves both. */
-#undef Py_RETURN_NONE
-#undef Py_RETURN_TRUE
-#undef Py_RETURN_FALSE
-#undef Py_RETURN_NOTIMPLEMENTED
 
 typedef struct DeviceObject DeviceObject;
 typedef struct BufferObject BufferObject;

@@ -46,7 +46,7 @@ pip_of oldest install --no-compile ipython==7.34.0 ipykernel==6.17.1 ipython-gen
 pip_of oldest install --no-compile --no-deps ipywidgets==7.7.1
 command -v nvcc >/dev/null || pip_of oldest install --no-compile "pycumem[compiler]"
 PYTHONPATH=$root/tests PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 quietly oldest/bin/pytest -q -p no:cacheprovider -k "not cuda" \
-    "$root"/tests/{plugin,magic/test_cumem_magic.py,notebooks/test_controls.py}
+    "$root"/tests/{api,plugin,magic/test_cumem_magic.py,notebooks/test_controls.py}
 echo "With IPython 7, ipywidgets 7 and pytest 6: $(tail -1 log)"
 
 if [[ $package == *.whl ]]; then
