@@ -54,7 +54,7 @@ def test_second(cumem_device):
 
 def test_a_finding_fails_the_test_itself_and_reads_like_the_finding(run):
     result = run("def test_it(cumem_device): overrun(cumem_device)")
-    result.assert_outcomes(failed=1, errors=0, warnings=0)
+    assert result.parseoutcomes() == {"failed": 1}
     result.stdout.fnmatch_lines(
         ["*_ test_it _*", "out-of-bounds: *a[[]3[]]*", "*.cu:*: out-of-bounds in vecadd_unguarded"]
     )
