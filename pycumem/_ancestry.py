@@ -17,8 +17,7 @@ ROUNDING = 1e-2  # what a GPU's other rounding may come to, even in half precisi
 
 def flows_into(moves: Moves, address: int, size: int) -> tuple[list[Flow], list[str]]:
     """The elements that those bytes of global memory came from or through; and remarks on them."""
-    bytes_reached, has_texture = _core.trace_lineage(*moves.lineage, address, size)
-    reached = np.frombuffer(bytes_reached, np.uint8)
+    reached = np.frombuffer(_core.trace_lineage(*moves.lineage, address, size), np.uint8)
     loads = np.flatnonzero(reached)
     loads = loads[np.isin(moves.all["kind"][loads], LOADS)]
     bits = np.unpackbits(reached[loads], bitorder="little")
@@ -26,7 +25,7 @@ def flows_into(moves: Moves, address: int, size: int) -> tuple[list[Flow], list[
     arrays, addresses = moves.array_of[loads][which], moves.all["address"][loads][which] + byte
     sources = np.frombuffer(moves.lineage[1], "u4")[moves.all["sources"][loads][which] + byte]
 
-    flows, notes = [], ["It also came from a texture, whose texels are not listed."] * has_texture
+    flows, notes = [], []
     for place in np.unique(moves.array_of[loads]).tolist():
         array, own = moves.arrays[place], arrays == place
         flows.append(Flow.at(array, addresses[own]))

@@ -82,7 +82,24 @@ static bool choose(const char *name, int *ordinal, Error *error) {
     return true;
 }
 
+static bool check_gpu_options(const BackendOptions *options, const char *cpu, Error *error) {
+    if (options->timeout)
+        return error_set(error, ERROR_VALUE,
+                         "a GPU cannot stop a kernel, so it takes no timeout: use Device(\"cpu\", "
+                         "timeout=...), or pycumem.isolated(function, timeout=...)");
+    if (options->is_scheduled)
+        return error_set(error, ERROR_VALUE,
+                         "a GPU schedules its threads itself, so it takes no schedule: use %s",
+                         cpu);
+    return !options->threads ||
+           error_set(error, ERROR_VALUE,
+                     "a GPU runs kernels on none of the host's threads, so it takes no number of "
+                     "them: use %s",
+                     cpu);
+}
+
 static Backend *open_gpu(BackendOptions *options, bool whole_program, Error *error) {
+    const char *cpu = phrase_for(PHRASE_CPU_DEVICE, whole_program);
     if (device_process_loss()) {
         *error = *device_process_loss();
         return NULL;
@@ -93,29 +110,12 @@ static Backend *open_gpu(BackendOptions *options, bool whole_program, Error *err
         error_prefix(error, "cannot use cuda:%d: ", options->ordinal);
         if (error->sticky)
             error_append(error, ". An earlier fault has ended CUDA for this process: restart it");
-        error_append(error, ". %s runs the same kernels with no GPU.",
-                     phrase_for(PHRASE_CPU_DEVICE, whole_program));
-    } else if (options->timeout) {
-        backend->ops->close(backend);
-        error_set(error, ERROR_VALUE,
-                  "a GPU cannot stop a kernel, so it takes no timeout: use Device(\"cpu\", "
-                  "timeout=...), or pycumem.isolated(function, timeout=...)");
-        return NULL;
-    } else if (options->is_scheduled) {
-        backend->ops->close(backend);
-        error_set(error, ERROR_VALUE,
-                  "a GPU schedules its threads itself, so it takes no schedule: use %s",
-                  phrase_for(PHRASE_CPU_DEVICE, whole_program));
-        return NULL;
-    } else if (options->threads) {
-        backend->ops->close(backend);
-        error_set(error, ERROR_VALUE,
-                  "a GPU runs kernels on none of the host's threads, so it takes no number of "
-                  "them: use %s",
-                  phrase_for(PHRASE_CPU_DEVICE, whole_program));
+        error_append(error, ". %s runs the same kernels with no GPU.", cpu);
         return NULL;
     }
-    return backend;
+    if (check_gpu_options(options, cpu, error)) return backend;
+    backend->ops->close(backend);
+    return NULL;
 }
 
 /* The driver takes any size, and then quietly gives less. */

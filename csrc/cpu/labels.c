@@ -37,13 +37,6 @@ static void step_stack(Warp *warp, const Op *op, unsigned lane) {
     }
 }
 
-static void step_fetch(Warp *warp, const Op *op, Lanes lanes) {
-    const Label fetched[] = {LABEL_OF_TEXTURE, LABEL_OF_TEXTURE, LABEL_OF_TEXTURE,
-                             LABEL_OF_TEXTURE};
-    for (unsigned output = 0; output < op->outputs; output++)
-        EACH_BIT(lane, lanes) labels_set(warp, op->slots[output], lane, fetched, COUNT_OF(fetched));
-}
-
 void labels_step(Warp *warp, const Op *op, Lanes lanes) {
     if (!lanes) return;
     if (op->outputs && (op->role == OP_PLAIN || op->role == OP_SCALAR))
@@ -52,7 +45,6 @@ void labels_step(Warp *warp, const Op *op, Lanes lanes) {
         offer(warp, op->slots[op->outputs], lanes);
     if (op->role == OP_ATOMIC) offer(warp, op->slots[op->outputs + op->inputs - 1], lanes);
     clear_outputs(warp, op, lanes);
-    if (op->role == OP_FETCH) step_fetch(warp, op, lanes);
     bool may_be_local = op->space == PTX_LOCAL || op->space == PTX_GENERIC;
     if ((op->role == OP_LOAD || op->role == OP_STORE) && may_be_local &&
         op->statement->opcode != PTX_OP_MBARRIER)

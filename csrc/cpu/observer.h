@@ -34,7 +34,6 @@ typedef struct {
 /* Where a byte of a value came from, in the observer's own terms; 0 if from nothing that it has
  * labelled. In a block that has labels, the executor hands them on as values are computed. */
 typedef uint32_t Label;
-enum { LABEL_OF_TEXTURE = 1 }; /* what a fetch gives, since no access is told for it */
 
 /* Some lanes of one warp, at one instruction. */
 typedef struct {

@@ -1,5 +1,5 @@
 /* The one record of a device's memory: who allocated, copied, launched and freed what, and where.
- * It only keeps books; memory.h does the work. */
+ * It only keeps books; core/memory.h does the work. */
 #ifndef DEVICE_LEDGER_H
 #define DEVICE_LEDGER_H
 
@@ -123,9 +123,9 @@ typedef struct {
     Map interned;
 } Ledger;
 
-/* Records a live allocation like `model`, whose range, kind, name, element and site are used. With
- * no name it is "buffer1", "buffer2"... The ledger owns the result. NULL if the host is out of
- * memory. */
+/* Records a live allocation like `model`, whose range, kind, flags, name, element and site are
+ * used. With no name it is "buffer1", "buffer2"... The ledger owns the result. NULL if the host is
+ * out of memory. */
 Allocation *ledger_add(Ledger *ledger, const Allocation *model);
 void ledger_remove(Ledger *ledger, Allocation *allocation, Site site);
 

@@ -8,7 +8,7 @@ typedef union {
     };
 } Spelling;
 
-enum { FIRST_JOIN = LABEL_OF_TEXTURE + 1 };
+enum { FIRST_JOIN = 1 }; /* the label 0 is of nothing */
 
 Label lineage_byte(size_t move, unsigned byte) {
     return (Spelling){.first = byte, .last = byte, .move = (uint32_t)move, .is_bytes = true}.label;
@@ -55,7 +55,7 @@ typedef struct {
     const Lineage *lineage;
     Address address;
     size_t size;
-    Ancestry *ancestry;
+    uint8_t *reached;
     uint8_t *seen; /* by move, a bit for each byte; then by join */
     VEC(Label) due;
 } Walk;
@@ -72,7 +72,7 @@ static bool visit_byte(Walk *walk, size_t index, unsigned byte) {
     Label source = walk->lineage->sources.items[at];
     bool is_global_load = !move->is_shared && !is_store(move);
     bool is_own = source && move->address + byte - walk->address < walk->size;
-    if (!is_global_load || !is_own) walk->ancestry->reached[index] |= 1 << byte;
+    if (!is_global_load || !is_own) walk->reached[index] |= 1 << byte;
     if ((is_global_load && !is_own) || !source) return true;
     return VEC_PUSH(&walk->due, source);
 }
@@ -80,7 +80,6 @@ static bool visit_byte(Walk *walk, size_t index, unsigned byte) {
 static bool visit(Walk *walk, Label label) {
     const Lineage *lineage = walk->lineage;
     Spelling bytes = {label};
-    walk->ancestry->has_texture |= label == LABEL_OF_TEXTURE;
     if (bytes.is_bytes && bytes.move < lineage->moves.count) {
         for (unsigned byte = bytes.first; byte <= bytes.last; byte++)
             if (!visit_byte(walk, bytes.move, byte)) return false;
@@ -109,8 +108,8 @@ static bool find_last_stores(Walk *walk, bool *found) {
     return true;
 }
 
-bool lineage_trace(const Lineage *lineage, Address address, size_t size, Ancestry *ancestry) {
-    Walk walk = {lineage, address, size, ancestry,
+bool lineage_trace(const Lineage *lineage, Address address, size_t size, uint8_t *reached) {
+    Walk walk = {lineage, address, size, reached,
                  .seen = calloc(lineage->moves.count + lineage->joins.count + 1, 1)};
     bool *found = calloc(size + 1, sizeof *found);
     bool has_memory = walk.seen && found && find_last_stores(&walk, found);

@@ -53,15 +53,10 @@ Label lineage_join(Lineage *lineage, Label a, Label b);
 size_t lineage_bytes(const Lineage *lineage);
 void lineage_free(Lineage *lineage);
 
-/* The answer to where some bytes of global memory got their values. */
-typedef struct {
-    uint8_t *reached; /* the caller's, zeroed: for each move, a bit for each byte that flowed in */
-    bool has_texture; /* so did a fetch from a texture */
-} Ancestry;
-
 /* Walks back from the last stores to the `size` bytes at `address`, as far as loads from global
  * memory. It goes on past those that only bring back earlier values of these very bytes, and leaves
- * them out. The lineage need not be sound. False when the host is out of memory. */
-bool lineage_trace(const Lineage *lineage, Address address, size_t size, Ancestry *ancestry);
+ * them out. `reached` starts zeroed, and gets for each move a bit for each byte that flowed in.
+ * The lineage need not be sound. False when the host is out of memory. */
+bool lineage_trace(const Lineage *lineage, Address address, size_t size, uint8_t *reached);
 
 #endif

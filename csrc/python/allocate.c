@@ -49,7 +49,7 @@ BufferObject *buffer_new(DeviceObject *device, PyObject *description) {
     return self;
 }
 
-void buffer_adopt(BufferObject *self, Allocation *allocation) {
+static void adopt(BufferObject *self, Allocation *allocation) {
     self->span = allocation_span(allocation);
     self->pointer = self->span.start;
     self->older = self->device->newest_buffer;
@@ -75,7 +75,7 @@ static BufferObject *acquire(BufferObject *self, MemoryRequest request, uintptr_
              (!stream || device_synchronize(call.core, stream, &call.error)) &&
                  (allocation = memory_allocate(call.core, &request, call.site, &call.error)) &&
                  allocation_retain(allocation));
-    if (allocation) buffer_adopt(self, allocation);
+    if (allocation) adopt(self, allocation);
     if (!acquired) Py_CLEAR(self);
     return self;
 }
@@ -202,7 +202,7 @@ BufferObject *buffer_of_variable(DeviceObject *device, ModuleObject *module,
         &call, device,
         (allocation = module_variable(call.core, item->program, item->variable, &call.error)) &&
             allocation_retain(allocation));
-    if (allocation) buffer_adopt(self, allocation);
+    if (allocation) adopt(self, allocation);
     if (!found) Py_CLEAR(self);
     return self;
 }

@@ -101,12 +101,11 @@ PyObject *trace_lineage(PyObject *Py_UNUSED(extension), PyObject *args) {
     lineage.moves.count = (size_t)moves / sizeof(Move);
     lineage.sources.count = (size_t)sources / sizeof(Label);
     lineage.joins.count = (size_t)joins / sizeof(Join);
-    Ancestry ancestry = {.reached = calloc(lineage.moves.count + 1, 1)};
-    PyObject *result = ancestry.reached && lineage_trace(&lineage, address, (size_t)size, &ancestry)
-                           ? Py_BuildValue("y#i", ancestry.reached, (Py_ssize_t)lineage.moves.count,
-                                           ancestry.has_texture)
+    uint8_t *reached = calloc(lineage.moves.count + 1, 1);
+    PyObject *result = reached && lineage_trace(&lineage, address, (size_t)size, reached)
+                           ? Py_BuildValue("y#", reached, (Py_ssize_t)lineage.moves.count)
                            : PyErr_NoMemory();
-    free(ancestry.reached);
+    free(reached);
     return result;
 }
 

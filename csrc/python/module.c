@@ -75,7 +75,7 @@ static PyMethodDef functions[] = {
     {"nvrtc_version", version_of_nvrtc, METH_VARARGS, "The version of the NVRTC at a path."},
     {"open_devices", open_devices, METH_NOARGS, "The devices that are open, oldest first."},
     {"trace_lineage", trace_lineage, METH_VARARGS,
-     "Which bytes of a recording's moves flowed into some memory, and whether a texture did."},
+     "Which bytes of a recording's moves flowed into some memory."},
     {"read_dlpack", read_dlpack, METH_O,
      "A capsule's pointer, shape, strides, dtype and read-only flag. It is not consumed."},
     {0},

@@ -181,7 +181,6 @@ int is_device_array(PyObject *value); /* -1 on an error */
  * which may be NULL with an exception, or to the allocation. */
 BufferObject *buffer_new(DeviceObject *device, PyObject *description);
 BufferObject *buffer_allocate(DeviceObject *device, PyObject *description, const char *name);
-void buffer_adopt(BufferObject *self, Allocation *allocation);
 static inline bool is_buffer(const State *state, PyObject *value) {
     return Py_TYPE(value) == state->types[TYPE_BUFFER];
 }
