@@ -18,7 +18,7 @@ START_SCRIPT = """
 import sys
 __name__ = "pycumem.run"
 sys.path.append(sys.argv.pop(1))
-from pycumem.run import script
+from pycumem.adapters import script
 sys.path.pop()
 script.main()
 """

@@ -1,4 +1,4 @@
-"""The process in which `run` runs a Python script. It sends the records that journal.py reads."""
+"""The process in which `run` runs a Python script. It sends what run/journal.py reads."""
 
 from __future__ import annotations
 
