@@ -48,7 +48,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--cumem-device",
         metavar="NAME",
         help="device for --cumem and the cumem_device fixture: cpu, cuda or cuda:N "
-        "(default: $PYCUMEM_DEVICE, else the first GPU, else the CPU)",
+        "(default: $PYCUMEM_DEVICE, else the first usable GPU, else the CPU)",
     )
     add(
         "--cumem-races",

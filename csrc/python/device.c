@@ -370,7 +370,7 @@ static PyType_Slot slots[] = {
      "Device(name=None, *, check=True, on_finding='warn', fresh=False, heap_size=None, "
      "timeout=None, races='sample', strict=False, schedule=None, threads=None)\n--\n\n"
      "A GPU (\"cuda\", \"cuda:N\") or the CPU executor (\"cpu\"). With no name it is\n"
-     "$PYCUMEM_DEVICE, else the first GPU, else the CPU.\n\n"
+     "$PYCUMEM_DEVICE, else the first usable GPU, else the CPU.\n\n"
      "check: find memory bugs and survive them, rather than run as plain CUDA\n"
      "on_finding: \"warn\", \"raise\" or \"collect\"; they always go to `findings` too\n"
      "fresh: a private context, with an empty allocator and heap\n"
