@@ -12,7 +12,8 @@
 #include "cudart/runtime/stream_memory.h"
 #include "cudart/shapes.h"
 
-enum { HOST_MAPPED = 2, HOST_ALLOC_FLAGS = 7, HOST_REGISTER_FLAGS = 15, NO_DEVICE = -2 };
+enum { HOST_PORTABLE = 1, HOST_MAPPED = 2, HOST_ALLOC_FLAGS = 7, HOST_REGISTER_FLAGS = 15 };
+enum { NO_DEVICE = -2 };
 
 /* cudaPointerAttributes. */
 typedef struct {
@@ -84,7 +85,8 @@ EXPORT RuntimeCode cudaMallocPitch(void **pointer, size_t *pitch, size_t width, 
 
 EXPORT RuntimeCode cudaMalloc3D(PitchedPointer *result, Extent3 extent) {
     size_t rows = saturating_product(extent.height, extent.depth);
-    return CALL(PUT(result, (PitchedPointer){.width = extent.width, .height = extent.height}) &&
+    return CALL(capture_allows_unsafe(APP) &&
+                PUT(result, (PitchedPointer){.width = extent.width, .height = extent.height}) &&
                 app_allocate_rows(APP, extent.width, rows, &result->start, &result->pitch));
 }
 
@@ -107,7 +109,7 @@ static bool register_what_fits(void *pointer, size_t size) {
 
 EXPORT RuntimeCode cudaHostRegister(void *pointer, size_t size, unsigned flags) {
     return CALL(app_check_flags(APP, flags, HOST_REGISTER_FLAGS) && capture_allows_unsafe(APP) &&
-                register_what_fits(pointer, size));
+                register_what_fits(pointer, size) && keep_flags(pointer, flags & HOST_PORTABLE));
 }
 
 EXPORT RuntimeCode cudaHostUnregister(void *pointer) {

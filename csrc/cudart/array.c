@@ -2,25 +2,38 @@
 #include "cudart/runtime/array.h"
 #include "cudart/process.h"
 #include "cudart/runtime/array_copy.h"
+#include "cudart/runtime/capture.h"
 #include "cudart/runtime/submit.h"
 
 EXPORT Channels cudaCreateChannelDesc(int x, int y, int z, int w, int kind) {
     return (Channels){{x, y, z, w}, kind};
 }
 
+static bool allocate(const Channels *channels, Extent3 extent, unsigned flags,
+                     const unsigned *levels, void **handle) {
+    return capture_allows_unsafe(APP) &&
+           app_allocate_array(APP, channels, extent, flags, levels, handle);
+}
+
+/* Like cudaFree, it first waits for all work. */
+static bool release(const void *handle, bool is_mipmapped) {
+    return capture_allows_unsafe(APP) && (!handle || app_wait(APP)) &&
+           app_free_array(APP, handle, is_mipmapped);
+}
+
 EXPORT RuntimeCode cudaMallocArray(void **array, const Channels *channels, size_t width,
                                    size_t height, unsigned flags) {
-    return CALL(app_allocate_array(APP, channels, (Extent3){width, height, 0}, flags, NULL, array));
+    return CALL(allocate(channels, (Extent3){width, height, 0}, flags, NULL, array));
 }
 
 EXPORT RuntimeCode cudaMalloc3DArray(void **array, const Channels *channels, Extent3 extent,
                                      unsigned flags) {
-    return CALL(app_allocate_array(APP, channels, extent, flags, NULL, array));
+    return CALL(allocate(channels, extent, flags, NULL, array));
 }
 
 EXPORT RuntimeCode cudaMallocMipmappedArray(void **mipmap, const Channels *channels, Extent3 extent,
                                             unsigned levels, unsigned flags) {
-    return CALL(app_allocate_array(APP, channels, extent, flags, &levels, mipmap));
+    return CALL(allocate(channels, extent, flags, &levels, mipmap));
 }
 
 EXPORT RuntimeCode cudaGetMipmappedArrayLevel(void **array, const void *mipmap, unsigned level) {
@@ -28,11 +41,11 @@ EXPORT RuntimeCode cudaGetMipmappedArrayLevel(void **array, const void *mipmap, 
 }
 
 EXPORT RuntimeCode cudaFreeArray(void *array) {
-    return CALL(app_free_array(APP, array, false));
+    return CALL(release(array, false));
 }
 
 EXPORT RuntimeCode cudaFreeMipmappedArray(void *mipmap) {
-    return CALL(app_free_array(APP, mipmap, true));
+    return CALL(release(mipmap, true));
 }
 
 EXPORT RuntimeCode cudaArrayGetInfo(Channels *channels, Extent3 *extent, unsigned *flags,

@@ -3,6 +3,7 @@
 #include "cudart/library/blas.h"
 #include "cudart/library/call.h"
 #include "cudart/process.h"
+#include "cudart/runtime/capture.h"
 #include "cudart/runtime/memory.h"
 #include "cudart/runtime/refusal.h"
 #include "cudart/runtime/stream_memory.h"
@@ -65,7 +66,8 @@ BLAS_COPIES(Get, DEVICE_TO_HOST)
 
 EXPORT BlasStatus pycumem_cublasAlloc(long n, long size, void **pointer) {
     if (n <= 0 || size <= 0) return BLAS_INVALID_VALUE;
-    return BLAS_CALL(app_allocate(APP, MEMORY_DEVICE, (size_t)(n * size), pointer),
+    return BLAS_CALL(capture_allows_unsafe(APP) &&
+                         app_allocate(APP, MEMORY_DEVICE, (size_t)(n * size), pointer),
                      BLAS_ALLOC_FAILED);
 }
 
@@ -77,6 +79,7 @@ EXPORT BlasStatus pycumem_cublasFree(void *pointer) {
 
 static bool allocate_image(size_t row_bytes, size_t rows, void **pointer, int *step) {
     size_t pitch = 0;
+    if (!capture_allows_unsafe(APP)) return false;
     if (!step) return app_allocate(APP, MEMORY_DEVICE, row_bytes, pointer);
     if (!app_allocate_rows(APP, row_bytes, rows, pointer, &pitch)) return false;
     *step = (int)pitch;

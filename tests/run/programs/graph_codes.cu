@@ -87,6 +87,14 @@ void forbidden() {
     IN(RELAXED, cudaFree(p));
     IN(GLOBAL, cudaFree(NULL));
     IN(GLOBAL, cudaMallocHost(&p, 4));
+    cudaArray_t array, kept;
+    cudaPitchedPtr pitched;
+    cudaChannelFormatDesc texel = cudaCreateChannelDesc<float>();
+    cudaMallocArray(&kept, &texel, 16);
+    IN(GLOBAL, cudaMallocArray(&array, &texel, 16));
+    IN(GLOBAL, cudaFreeArray(kept));
+    IN(GLOBAL, cudaMalloc3D(&pitched, make_cudaExtent(16, 2, 2)));
+    cudaFreeArray(kept);
     IN(GLOBAL, cudaMallocManaged(&p, 4));
     IN(GLOBAL, cudaHostRegister(host, sizeof host, 0));
     IN(GLOBAL, cudaMallocAsync(&p, 4, t));

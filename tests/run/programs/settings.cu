@@ -404,6 +404,11 @@ void peers() {
         SHOW(flags);
         cudaFreeHost(pinned);
     }
+    alignas(4096) static char page[4096];
+    cudaHostRegister(page, sizeof page, cudaHostRegisterPortable);
+    cudaHostGetFlags(&flags, page);
+    printf("registered: flags %u\n", flags);
+    cudaHostUnregister(page);
     TRY(cudaHostGetFlags(&flags, bus));
     TRY(cudaHostGetFlags(&flags, d));
 }

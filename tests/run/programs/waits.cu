@@ -248,6 +248,10 @@ void clean_waits_of_every_kind() {
     fill<<<1, 32, 0, s>>>(managed, 32), cudaMemset(pinned, 0, 4), seen = *managed + *pinned;
     cudaMemset(managed, 0, 4), seen = *managed;
     fill<<<1, 32, 0, apart>>>(managed, 32), cudaFree(e), e = NULL, seen = *managed;
+    cudaArray_t array;
+    cudaChannelFormatDesc texel = cudaCreateChannelDesc<int>();
+    cudaMallocArray(&array, &texel, 16);
+    fill<<<1, 32, 0, apart>>>(managed, 32), cudaFreeArray(array), seen = *managed;
     fill<<<1, 32, 0, apart>>>(managed, 32), cudaEventRecord(event, apart);
     while (cudaEventQuery(event) == cudaErrorNotReady) continue;
     seen = *managed;
