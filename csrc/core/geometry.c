@@ -99,6 +99,13 @@ static bool check_block(const Launch *launch, const char **advice, Error *error)
            refuse_for_kernel(launch, threads, error);
 }
 
+bool geometry_is_possible(Dim3 grid, Dim3 block) {
+    uint64_t area = (uint64_t)block.x * block.y;
+    return grid.x && grid.y && grid.z && grid.x <= MAX_GRID_X && grid.y <= MAX_GRID_YZ &&
+           grid.z <= MAX_GRID_YZ && area && area <= MAX_BLOCK_THREADS && block.z &&
+           block.z <= MAX_BLOCK_Z && area * block.z <= MAX_BLOCK_THREADS;
+}
+
 bool geometry_check(const Launch *launch, const char **advice, Error *error) {
     Dim3 grid = launch->shape.grid, block = launch->shape.block;
     if (check_grid(launch, advice, error) && check_shared(launch, error) &&

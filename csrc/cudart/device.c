@@ -137,6 +137,14 @@ EXPORT RuntimeCode cudaDeviceGetCacheConfig(int *preference) {
     return CALL(PUT(preference, APP->cache_preference));
 }
 
+/* Old names, which CUDA 12 still has. */
+ALIAS(cudaThreadSynchronize, cudaDeviceSynchronize);
+ALIAS(cudaThreadExit, cudaDeviceReset);
+ALIAS(cudaThreadSetLimit, cudaDeviceSetLimit);
+ALIAS(cudaThreadGetLimit, cudaDeviceGetLimit);
+ALIAS(cudaThreadSetCacheConfig, cudaDeviceSetCacheConfig);
+ALIAS(cudaThreadGetCacheConfig, cudaDeviceGetCacheConfig);
+
 EXPORT RuntimeCode cudaDeviceSetSharedMemConfig(void) {
     return CODE_SUCCESS;
 }

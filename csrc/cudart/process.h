@@ -31,7 +31,7 @@ extern App process_app;
 #define REGISTER(work) (process_enter_to_register(__func__) ? process_leave(work) : CODE_UNLOADING)
 
 /* Some calls have other parameters in the headers of CUDA 12. */
-#define IS_CUDA_12 (APP->lines.runtime_version < 13000)
+#define IS_CUDA_12 lines_are_of_cuda_12(&APP->lines)
 
 /* For `work`: stores a result where the program asked for it. */
 #define PUT(place, ...) (app_require(APP, place) && (*(place) = (__VA_ARGS__), true))

@@ -17,7 +17,7 @@ static bool launch(Backend *cpu, void *module, const char *name, Error *error) {
     static uint64_t arguments[ARGUMENT_WORDS];
     for (size_t index = 0; index < ARGUMENT_WORDS && !arguments[index]; index++)
         arguments[index] = (uintptr_t)buffer;
-    BackendKernel kernel;
+    BackendKernel kernel = {0};
     BackendLaunch request = {&kernel, {{2, 1, 1}, {40, 1, 1}, 256}, arguments, sizeof arguments, 0};
     return cpu->ops->kernel(cpu, module, name, &kernel, error) &&
            cpu->ops->launch(cpu, &request, error);

@@ -1,5 +1,6 @@
 """NVIDIA's assembler takes what the rewrite writes. The CPU device is more lenient than it is."""
 
+import re
 import subprocess
 
 import pytest
@@ -7,6 +8,7 @@ from checking import HERE
 
 from child import output_of
 from pycumem.run import tools
+from versions import nvcc_is_12
 
 LAUNCH_ALL = f"""
 import sys
@@ -40,7 +42,8 @@ def test_twins_assemble(device_name, fake_driver, tmp_path):
     twins = [text for text in log.read_text().split("\0") if "$_extra" in text]
     assert len(twins) > 40
     for text in twins:
-        twin.write_text(text)
+        # The device runtime may be from a newer NVRTC. An older driver is given this version too.
+        twin.write_text(re.sub(r"\.version 9\.\d+", ".version 8.7", text) if nvcc_is_12() else text)
         command = [ptxas, "-O0", "-arch=sm_90", twin, "-o", tmp_path / "twin.cubin"]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stderr

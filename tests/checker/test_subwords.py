@@ -3,6 +3,8 @@
 import pytest
 from checking import BUILDS, compiled, only
 
+from versions import skip_small_atomic_refs_under_12
+
 SOURCE = """#include <cuda/atomic>
 template <typename T> __device__ void work(T *bins, int index, int how) {
     cuda::atomic_ref<T, cuda::thread_scope_device> bin(bins[index]);
@@ -30,6 +32,11 @@ STORE, ADD, SWAP, EXCHANGE = range(4)
 KERNELS = pytest.mark.parametrize(
     ("name", "dtype"), [("bytes", "u1"), ("shorts", "u2"), ("by_hand", "u1")]
 )
+
+
+@pytest.fixture(autouse=True)
+def _working_library():
+    skip_small_atomic_refs_under_12()
 
 
 @BUILDS

@@ -147,4 +147,4 @@ def test_any_bytes_are_safe_to_trace():
         moves.reshape(8, 32)[:, :24], moves[30::32] = 0, 15
         labels = (rng.integers(0, 600, 32) | rng.integers(0, 2, 32) << 31).astype(np.uint32)
         parts = moves.tobytes(), labels[:12].tobytes(), labels[12:].tobytes()
-        assert len(_core.trace_lineage(*parts, 0, 16)[0]) == 8
+        assert len(_core.trace_lineage(*parts, 0, 16)) == 8

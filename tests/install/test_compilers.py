@@ -131,6 +131,22 @@ def test_a_projects_build_gets_that_line_too(tmp_path):
     assert "too new for nvcc" in done.stderr.splitlines()[-1]
 
 
+def test_a_program_of_cuda_12_gets_that_runtimes_calls_and_codes(tmp_path, monkeypatch):
+    nvcc = nvcc_in(tmp_path, f'exec {Tools.find().nvcc} "$@"', release="12.8")
+    monkeypatch.setenv("PYCUMEM_NVCC", nvcc)
+    source = """#include <cstdio>
+    extern "C" cudaError_t cudaThreadSynchronize();
+    __global__ void idle() {}
+    int main() {
+        idle<<<1, 1025>>>();
+        puts(cudaGetErrorName(cudaGetLastError()));
+        return cudaThreadSynchronize();
+    }"""
+    result = run_source(source, device="cpu")
+    assert (result.stdout, result.exit_status) == ("cudaErrorInvalidConfiguration\n", 0)
+    assert "a block is limited to 1024 threads" in result.report()
+
+
 def test_the_extra_for_cupy_12_holds_nothing_of_cuda_13():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert {name[-5:] for name in project["optional-dependencies"]["compiler-cu12"]} == {"-cu12"}

@@ -34,8 +34,10 @@ __global__ void standard_library(int *out) {
     s[threadIdx.x] = threadIdx.x;
     barrier.arrive_and_wait();
     out[4 + blockIdx.x * 128 + threadIdx.x] = s[127 - threadIdx.x];
+#if __CUDACC_VER_MAJOR__ >= 13  // that of 12.8 does not assemble
     cuda::atomic_ref<char, cuda::thread_scope_device> small(((char *)out)[threadIdx.x % 8]);
     small += small.load() & 1;
+#endif
 }
 
 __global__ void cub_blocks(int *out) {

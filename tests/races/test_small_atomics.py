@@ -3,6 +3,7 @@
 import pytest
 
 import pycumem as cm
+from versions import skip_small_atomic_refs_under_12
 
 SOURCE = """#include <cuda/atomic>
 template <class T> __device__ void meet(T *p, int operation, int own, int other) {
@@ -32,6 +33,7 @@ __global__ void by_hand(unsigned char *p, int op, int own, int other) {
 
 @pytest.fixture(scope="module", params=["optimised", "debug"])
 def module(request, device_name):
+    skip_small_atomic_refs_under_12()
     with cm.Device(device_name) as device:
         return device.compile(SOURCE, debug=request.param == "debug")
 

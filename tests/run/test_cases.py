@@ -19,6 +19,8 @@ from pathlib import Path
 
 import pytest
 
+from versions import skip_small_atomic_refs_under_12
+
 HOME = Path(__file__).parents[1] / "cases"
 CLEAN = sorted(HOME.rglob("clean_*.cu"))
 CASES = sorted(set(HOME.rglob("*.cu")) - set(CLEAN))
@@ -91,6 +93,8 @@ def assert_clean(done, path):
 def test_a_program_with_no_fault_is_clean(run, device_name, path):
     if device_name != "cpu" and (reasons := notes(path, "not on a GPU")):
         pytest.skip(reasons[0])
+    if "atomic_ref<unsigned char" in path.read_text():
+        skip_small_atomic_refs_under_12(whole_program=True)
     assert_clean(run(path, *flags(path), device=device_name), path)
 
 

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from versions import recorded
+
 PROGRAMS = Path(__file__).with_name("programs")
 CODES, MISTAKES = PROGRAMS / "graph_codes.cu", PROGRAMS / "graph_mistakes.cu"
 PARTS = sorted(path.name.split(".")[1] for path in PROGRAMS.glob("graph_codes.*.out"))
@@ -13,7 +15,7 @@ PARTS = sorted(path.name.split(".")[1] for path in PROGRAMS.glob("graph_codes.*.
 @pytest.mark.parametrize("flags", [[], ["--no-check"]], ids=["checked", "unchecked"])
 def test_calls_return_what_nvidias_runtime_returned(run, device_name, part, flags):
     done = run(CODES, *flags, "--", part, device=device_name)
-    assert done.stdout == (PROGRAMS / f"graph_codes.{part}.out").read_text()
+    assert done.stdout == recorded(PROGRAMS / f"graph_codes.{part}.out")
     assert {kind for kind, _ in done.found} <= {"api-error", "invalid-free", "leak"}
 
 

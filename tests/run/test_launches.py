@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from versions import recorded
+
 PROGRAMS = Path(__file__).with_name("programs")
 SETTINGS, GRIDS, STACKS = (PROGRAMS / f"{name}.cu" for name in ("settings", "grids", "stacks"))
 PARTS = sorted(path.name.split(".")[1] for path in PROGRAMS.glob("settings.*.out"))
@@ -19,7 +21,7 @@ def line_of(path, comment):
 @pytest.mark.parametrize("flags", [[], ["--no-check"]], ids=["checked", "unchecked"])
 def test_calls_return_what_nvidias_runtime_returned(run, device_name, part, flags):
     done = run(SETTINGS, *flags, "--", part, device=device_name)
-    assert done.stdout == (PROGRAMS / f"settings.{part}.out").read_text()
+    assert done.stdout == recorded(PROGRAMS / f"settings.{part}.out")
     assert {kind for kind, _ in done.found} <= {"api-error", "leak"}
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from child import SANITIZED
 from pycumem.run.tools import STAND_IN
+from versions import recorded
 
 PROGRAMS = Path(__file__).with_name("programs")
 CODES, MISTAKES = PROGRAMS / "codes.cu", PROGRAMS / "mistakes.cu"
@@ -24,7 +25,7 @@ def test_calls_return_what_nvidias_runtime_returned(run, device_name, part, flag
         assert "null-pointer" in dict(done.found)
         assert "cudaError" not in done.stdout
     else:
-        assert done.stdout == (PROGRAMS / f"codes.{part}.out").read_text()
+        assert done.stdout == recorded(PROGRAMS / f"codes.{part}.out")
     if flags:
         assert (done.status, done.found) == (0, [])
 

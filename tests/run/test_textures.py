@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from versions import recorded
+
 PROGRAMS = Path(__file__).with_name("programs")
 MISTAKES = PROGRAMS / "texture_mistakes.cu"
 BOTH_WAYS = pytest.mark.parametrize("flags", [[], ["--no-check"]], ids=["checked", "unchecked"])
@@ -13,7 +15,7 @@ BOTH_WAYS = pytest.mark.parametrize("flags", [[], ["--no-check"]], ids=["checked
 @BOTH_WAYS
 def test_calls_return_what_nvidias_runtime_returned(run, device_name, flags):
     done = run(PROGRAMS / "texture_codes.cu", *flags, device=device_name)
-    assert done.stdout == (PROGRAMS / "texture_codes.out").read_text()
+    assert done.stdout == recorded(PROGRAMS / "texture_codes.out")
 
 
 @BOTH_WAYS

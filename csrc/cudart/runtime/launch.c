@@ -140,9 +140,22 @@ bool launch_task(App *app, const LaunchRequest *request, void **arguments, Task 
     return true;
 }
 
+/* CUDA 12's runtime refuses an impossible shape itself, with a code of its own, and so spoils no
+ * capture. CUDA 13's leaves that to the driver. */
+static bool passes_runtime(App *app, const LaunchWork *work) {
+    const LaunchRequest *request = &work->request;
+    if (!lines_are_of_cuda_12(&app->lines) || geometry_is_possible(request->grid, request->block) ||
+        check(app, work))
+        return true;
+    if (app->error.status == STATUS_INVALID_VALUE)
+        app->error.status = (Status)CODE_INVALID_CONFIGURATION;
+    return false;
+}
+
 bool app_launch(App *app, const void *stream, const LaunchRequest *request, void **arguments) {
     Task task = {0};
-    bool launched = launch_task(app, request, arguments, &task) && app_submit(app, stream, task);
+    bool launched = launch_task(app, request, arguments, &task) && passes_runtime(app, task.work) &&
+                    app_submit(app, stream, task);
     free((void *)task.work);
     return launched;
 }

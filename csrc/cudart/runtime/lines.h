@@ -85,4 +85,8 @@ static inline Site lines_site(const Callers *callers) {
     return callers->count ? callers->items[0]->site : (Site){0};
 }
 
+static inline bool lines_are_of_cuda_12(const Lines *lines) {
+    return lines->runtime_version < 13000;
+}
+
 #endif

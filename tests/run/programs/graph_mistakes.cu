@@ -2,6 +2,8 @@
 #include <initializer_list>
 #include <string.h>
 
+#include "as_cuda_13.h"
+
 int *d;
 cudaStream_t s, t;
 cudaEvent_t event;

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "as_cuda_13.h"
+
 #define TRY(...) (printf("%s: %s\n", #__VA_ARGS__, cudaGetErrorName(__VA_ARGS__)), cudaGetLastError())
 #define LAUNCH(...) __VA_ARGS__, printf("%s: %s\n", #__VA_ARGS__, cudaGetErrorName(cudaGetLastError()))
 #define SHOW(...) printf("%s = %lld\n", #__VA_ARGS__, (long long)(__VA_ARGS__))
@@ -186,6 +188,7 @@ void pools() {
     TRY(cudaMemset(p, 0, 512));
     TRY(cudaFreeAsync(p, 0));
 
+#if CUDART_VERSION >= 13000
     cudaMemLocation here = {cudaMemLocationTypeDevice, 0};
     TRY(cudaMemGetDefaultMemPool(&current, &here, cudaMemAllocationTypePinned));
     SHOW(current == standard);
@@ -194,6 +197,7 @@ void pools() {
     TRY(cudaMemGetMemPool(&current, &here, cudaMemAllocationTypePinned));
     SHOW(current == pool);
     TRY(cudaMemGetMemPool(&current, &here, cudaMemAllocationTypeInvalid));
+#endif
     TRY(cudaDeviceReset());
     TRY(cudaDeviceGetMemPool(&current, 0));
     SHOW(current == pool);

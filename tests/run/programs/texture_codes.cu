@@ -294,7 +294,9 @@ void textures() {
     TEXTURE(over(plain));
     TEXTURE(over(NULL));
     TEXTURE(over(plain), r.resType = (cudaResourceType)4);
+#if CUDART_VERSION >= 13000
     TEXTURE(over(plain), r.flags = 1);
+#endif
     TEXTURE(over(plain), s = {{cudaAddressModeMirror, cudaAddressModeBorder}, cudaFilterModeLinear, cudaReadModeElementType, 1, {1, 2}, 5, 99, cudaFilterModeLinear, .3f, 1, 2, 7, 0});
     TEXTURE(over(plain), s.addressMode[1] = (cudaTextureAddressMode)4);
     TEXTURE(over(plain), s.filterMode = (cudaTextureFilterMode)2);
