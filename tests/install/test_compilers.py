@@ -15,6 +15,7 @@ from pycumem.run.tools import Tools
 
 pytestmark = pytest.mark.unsanitized
 
+EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
 PROGRAM = "__global__ void idle() {}\nint main() { idle<<<1, 1>>>(); }"
 MISMATCHED = "echo 'stub.c:13:188: error: macro \"__cudaLaunch\" passed 2 arguments'; exit 1"
 TOO_NEW = """case "$*" in
@@ -147,9 +148,26 @@ def test_a_program_of_cuda_12_gets_that_runtimes_calls_and_codes(tmp_path, monke
     assert "a block is limited to 1024 threads" in result.report()
 
 
+def test_what_newer_headers_and_the_extra_bring_works():
+    """The numbers are those of CUDA 13.5: a feature, and the count and size of locality domains."""
+    source = """#include <cstdio>
+    #include <initializer_list>
+    #include <cuda_profiler_api.h>
+    int main() {
+        for (int attribute : {148, 149, 157, 16}) {
+            int value = -1;
+            cudaDeviceGetAttribute(&value, (cudaDeviceAttr)attribute, 0);
+            printf("%d ", value);
+        }
+        return cudaProfilerStart();
+    }"""
+    result = run_source(source, device="cpu")
+    assert (result.status, result.stdout) == (0, "0 1 132 132 "), result.report()
+    assert any("profiler-api" in name for name in EXTRAS["compiler"])
+
+
 def test_the_extra_for_cupy_12_holds_nothing_of_cuda_13():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert {name[-5:] for name in project["optional-dependencies"]["compiler-cu12"]} == {"-cu12"}
+    assert {name[-5:] for name in EXTRAS["compiler-cu12"]} == {"-cu12"}
 
 
 @pytest.mark.parametrize(
