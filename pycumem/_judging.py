@@ -129,6 +129,7 @@ def make_check(
     max_sectors: Limit = None,
     max_passes: Limit = None,
     praise: str | None = None,
+    advice: str = "",
 ) -> Callable[[Any], Verdict]:
     """Makes `check(answer)`, which tries an answer on each of `inputs` and returns a Verdict.
 
@@ -137,7 +138,7 @@ def make_check(
     result as a Buffer or as host values. Several results go in a tuple, or in a dict by name.
     `timeout` is the seconds of computing for all inputs together. `max_sectors` and `max_passes`
     limit one input's traffic in global and in shared memory: each is a number, or a function of
-    the arguments.
+    the arguments. `advice` is added when an answer exceeds one of them.
     """
     check_tolerance(rtol, atol)
     if not timeout > 0:
@@ -160,7 +161,7 @@ def make_check(
             case.compare(launch(answer, dev, *case.upload(dev)), rtol, atol)
             require_no_findings(dev, case.label)
             if is_limited:
-                case.limit_traffic(dev, limits)
+                case.limit_traffic(dev, limits, advice)
         within = ", within the limit on traffic" * is_limited
         return praise or f"The results are right for {plural(len(cases), 'input')}{within}."
 
@@ -186,6 +187,9 @@ class _Case:
         named = list(zip(self.names, self.arguments, strict=True))
         told = [f"{name} = {value}" for name, value in named if not isinstance(value, np.ndarray)]
         sizes = [f"{name} of {_size(a.shape)}" for name, a in named if isinstance(a, np.ndarray)]
+        shapes = [each.shape for each in self.arguments if isinstance(each, np.ndarray)]
+        if len(shapes) > 1 and len(set(shapes)) == 1:
+            sizes = [_size(shapes[0]) + " each"]
         return (
             f"With {' and '.join(told + sizes if with_arrays else told or sizes) or 'no arguments'}"
         )
@@ -203,9 +207,10 @@ class _Case:
                 f"{self.label}, the results should be {', '.join(self.expected)}."
             )
         for name, expected in self.expected.items():
-            expect(self.label + f", in {name}" * bool(name), got[name], expected, rtol, atol)
+            case = f"{self.label}, a result differs. In {name}" if name else self.label
+            expect(case, got[name], expected, rtol, atol)
 
-    def limit_traffic(self, dev: cm.Device, limits: dict[str, Limit]) -> None:
+    def limit_traffic(self, dev: cm.Device, limits: dict[str, Limit], advice: str) -> None:
         profiles = Profiles()
         for record in read_records(dev._take_profiles()):
             profiles.add(record)
@@ -218,15 +223,17 @@ class _Case:
             most = limit(*_copies(self.arguments)) if callable(limit) else limit
             counts = {p: p.sectors if space == "global" else p.passes for p in profiles.values()}
             if (total := sum(counts.values())) > most:
-                self._refuse(space, total, most, max(counts, key=counts.__getitem__))
+                self._refuse(space, total, most, max(counts, key=counts.__getitem__), advice)
 
-    def _refuse(self, space: str, total: int, most: float, busiest: Profile) -> NoReturn:
+    def _refuse(
+        self, space: str, total: int, most: float, busiest: Profile, advice: str
+    ) -> NoReturn:
         from pycumem import render
 
         unit = "sectors of global" if space == "global" else "passes through shared"
         raise WrongAnswerError(
             f"{self.label}, the values are right, but they took {total:,} {unit} memory, and "
-            f"{int(most):,} would do.",
+            f"{int(most):,} would do. {advice}".rstrip(),
             render.profile(busiest),
         )
 
@@ -236,7 +243,7 @@ def _copies(arguments: Iterable[object]) -> list[object]:
 
 
 def _size(shape: Sequence[int]) -> str:
-    return f"{shape_words(shape or [1])} elements"
+    return "1 element" if tuple(shape) in ((), (1,)) else f"{shape_words(shape)} elements"
 
 
 def _names(reference: Callable[..., object], count: int) -> list[str]:

@@ -100,6 +100,8 @@ def timing(time_doubling: Function, dev: cm.Device, data: cm.Buffer) -> object:
     result = time_doubling(dev, data)
     if not isinstance(result, cm.Timing) or len(result.samples) < 20:
         raise WrongAnswerError("Return what launch.time returns, with at least 20 samples.")
+    if (first := data.to_numpy()[0]) != doubled[0]:
+        raise WrongAnswerError(f"After the timing, data[0] is {first}, and should be {doubled[0]}.")
     if not result.restored and np.array_equal(data.to_numpy(), doubled):
         raise WrongAnswerError("data ends up right, but each sample started from different data.")
     return {"data, after the timing": data}
@@ -151,6 +153,7 @@ def heap(heap_size: int, /) -> Verdict:
     [(2, 64, 16), (3, 32, 40)],
     "The sums are right, at 4 sectors per request.",
     max_sectors=lambda grid, block, n: grid * block // 8 * (2 * n + 1),
+    advice="A warp's request for 32 ints can take 32 sectors, and 4 are enough.",
 )
 def scratch(weigh: cm.Kernel, dev: cm.Device, grid: int, block: int, n: int) -> object:
     """`weigh(sums, scratch, n)` keeps n ints a thread in scratch, at 4 sectors per request."""

@@ -23,7 +23,7 @@ ANSWERS = {
         (WRONG, "values are wrong", {}),
         (
             WRONG,
-            "in data, after the call",
+            "In data, after the call",
             {
                 "    for": "    saved = data.to_numpy()\n    for",
                 "        scale[": "        data.copy_from(saved)\n        scale[",
@@ -43,12 +43,12 @@ ANSWERS = {
     ],
     "3-timing": [
         (WRONG, "values are wrong", {}),
-        (WRONG, "is 1024, and should be 512", {", restore=False": ""}),
+        (WRONG, "is 4.0, and should be 2.0", {", restore=False": ""}),
         (WRONG, "at least 20", {"launch(data, n)": "", "20, restore=False": "3"}),
         (RIGHT, "no findings", {"launch(data, n)": "", ", restore=False": ""}),
     ],
     "4-stale": [
-        (WRONG, "With a of 1,000 elements", {}),
+        (WRONG, "With 1,000 elements", {}),
         (WRONG, "out-of-bounds", {"n // block": "(n + block - 1) // block"}),
         (
             RIGHT,
@@ -75,7 +75,7 @@ ANSWERS = {
         (RIGHT, "no findings", {"10_000 * 1024": "28 * MiB"}),
     ],
     "7-scratch": [
-        (WRONG, "528 would do", {}),
+        (WRONG, "528 would do. A warp", {}),
         (WRONG, "values are wrong", {"[t * n + i]": "[i * gridDim.x * blockDim.x + t]"}),
         (
             RIGHT,

@@ -76,7 +76,7 @@ def test_several_results_and_an_input_that_is_changed_in_place():
 
     judge = exercises.make_check(both, lambda x: (x + 1, 7), [np.int32([4])])
     assert judge(7)
-    assert "in result 2, 1 of 1 values is wrong" in judge(8).reason
+    assert "In result 2, 1 of 1 values is wrong" in judge(8).reason
     assert judge(7)
 
 

@@ -128,8 +128,10 @@ bool launch_task(App *app, const LaunchRequest *request, void **arguments, Task 
     const Kernel *kernel = app_kernel(app, request->kernel, NULL);
     if (!kernel) return false;
     const Entry *entry = kernel->entry;
-    if (entry->parameters.count && !arguments)
-        return app_fail(app, CODE_INVALID_VALUE, "%s was given no arguments", entry->symbol.name);
+    if (entry->parameters.count && !arguments) {
+        app_fail(app, CODE_INVALID_VALUE, "%s was given no arguments", entry->symbol.name);
+        return false;
+    }
     size_t size = sizeof(LaunchWork) + entry->function->parameter_bytes;
     LaunchWork *work = calloc(size + 1, 1);
     if (!work) return error_no_memory(&app->error);
@@ -142,8 +144,7 @@ bool launch_task(App *app, const LaunchRequest *request, void **arguments, Task 
 
 /* CUDA 12's runtime refuses an impossible shape itself, with a code of its own, and so spoils no
  * capture. CUDA 13's leaves that to the driver. */
-static bool passes_runtime(App *app, const LaunchWork *work) {
-    const LaunchRequest *request = &work->request;
+static bool passes_runtime(App *app, const LaunchRequest *request, const void *work) {
     if (!lines_are_of_cuda_12(&app->lines) || geometry_is_possible(request->grid, request->block) ||
         check(app, work))
         return true;
@@ -154,8 +155,8 @@ static bool passes_runtime(App *app, const LaunchWork *work) {
 
 bool app_launch(App *app, const void *stream, const LaunchRequest *request, void **arguments) {
     Task task = {0};
-    bool launched = launch_task(app, request, arguments, &task) && passes_runtime(app, task.work) &&
-                    app_submit(app, stream, task);
+    bool launched = launch_task(app, request, arguments, &task) &&
+                    passes_runtime(app, request, task.work) && app_submit(app, stream, task);
     free((void *)task.work);
     return launched;
 }
