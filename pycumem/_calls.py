@@ -63,8 +63,9 @@ def _cell_number(shell: Any, filename: str) -> int | None:
         named = re.search(r"In\s?\[(\d+)\]", str(shell.compile.format_code_name(filename)))
         return int(named[1]) if named else None
     lines = linecache.getlines(filename) if filename in linecache.cache else []
-    text, cells = "".join(lines).rstrip("\n"), shell.history_manager.input_hist_parsed
-    return next((n for n in range(len(cells) - 1, 0, -1) if text and cells[n] == text), None)
+    words, cells = "".join(lines).split(), shell.history_manager.input_hist_parsed
+    numbers = range(len(cells) - 1, 0, -1) if words else ()
+    return next((number for number in numbers if cells[number].split() == words), None)
 
 
 def file_label(filename: str) -> bytes:

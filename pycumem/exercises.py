@@ -100,8 +100,12 @@ def timing(time_doubling: Function, dev: cm.Device, data: cm.Buffer) -> object:
     result = time_doubling(dev, data)
     if not isinstance(result, cm.Timing) or len(result.samples) < 20:
         raise WrongAnswerError("Return what launch.time returns, with at least 20 samples.")
-    if (first := data.to_numpy()[0]) != doubled[0]:
-        raise WrongAnswerError(f"After the timing, data[0] is {first}, and should be {doubled[0]}.")
+    if (wrong := np.flatnonzero((after := data.to_numpy()) != doubled)).size:
+        at = wrong[0]
+        raise WrongAnswerError(
+            f"After the timing, {wrong.size} of {len(after)} values are wrong. For one, data[{at}] "
+            f"is {after[at]}, and should be {doubled[at]}."
+        )
     if not result.restored and np.array_equal(data.to_numpy(), doubled):
         raise WrongAnswerError("data ends up right, but each sample started from different data.")
     return {"data, after the timing": data}

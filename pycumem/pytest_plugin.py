@@ -125,10 +125,11 @@ def _conclude(item: pytest.Item, device: Device) -> None:
 
 
 def _fail(outcome: Any, failure: BaseException) -> None:
-    """Of a hook that this one wraps. Before pluggy 1.1, as in Debian 12, it has to be raised."""
-    if not hasattr(outcome, "force_exception"):
-        raise failure
-    outcome.force_exception(failure)
+    """Of a hook that this one wraps. Before pluggy 1.1, as in Debian 12, no method does it."""
+    if hasattr(outcome, "force_exception"):
+        outcome.force_exception(failure)
+    else:
+        outcome._excinfo = type(failure), failure, failure.__traceback__
 
 
 @pytest.fixture

@@ -16,9 +16,9 @@ Row = tuple[str, str]
 
 INSTALL_JUPYTER = 'pip install "pycumem[jupyter]"'
 MOVES_CUPY = (
-    "CuPy for CUDA 12 loads this NVRTC too, and a CUDA 12 driver refuses its code.\n"
-    "To undo that: pip uninstall nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-cccl, and then "
-    'pip install "pycumem[compiler-cu12]"'
+    "CuPy for CUDA 12 loads this NVRTC too, and a driver for CUDA 12 refuses its code.\n"
+    'With such a driver, use "pycumem[compiler-cu12]" in place of the extra "compiler", and '
+    "remove the wheels of CUDA 13 that no other package needs."
 )
 
 
@@ -69,13 +69,21 @@ def nvrtc() -> str:
         version = _core.nvrtc_version(path)
     except cm.Error:
         return missing("NVRTC was not found", "dev.compile and %%cumem", _toolkit.INSTALL_COMPILER)
-    is_cupys_too = version[0] > 12 and any(importlib.metadata.distributions(name="cupy-cuda12x"))
+    is_cupys_too = "/cu13/" in path and any(importlib.metadata.distributions(name="cupy-cuda12x"))
     return f"{dotted(version)}, {path}" + (f"\n{MOVES_CUPY}" if is_cupys_too else "")
 
 
 def described(nvcc: str) -> str:
     try:
         return f"{dotted(trial.release(nvcc))}, {nvcc}"
+    except cm.Error as error:
+        return str(error)
+
+
+def described_host_compiler() -> str:
+    remedy = "install g++ with your system's package manager"
+    try:
+        return host_compiler() or missing("g++ was not found", "pycumem run", remedy)
     except cm.Error as error:
         return str(error)
 
@@ -89,8 +97,7 @@ def compilers() -> Iterator[Row]:
         chosen = Tools.find()
     except cm.Error:
         yield from (("nvcc", described(nvcc)) for nvcc in nvccs)
-        remedy = "install g++ with your system's package manager"
-        yield "g++", host_compiler() or missing("g++ was not found", "pycumem run", remedy)
+        yield "g++", described_host_compiler()
         return
     for nvcc in sorted(nvccs, key=chosen.nvcc.__ne__):
         lines = dict.fromkeys([described(nvcc), Tools(nvcc, chosen.compiler).flaw()])

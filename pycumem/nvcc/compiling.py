@@ -59,7 +59,7 @@ def _flags(job: Job) -> list[str]:
     kept = [word for each in job.arguments if each.name not in LEFT_OUT for word in each.words]
     last = ["-fno-lto", *[sanitizer.RECOVER] * any("-fsanitize=address" in word for word in kept)]
     compiler = [] if job.all("-ccbin") else [f"-ccbin={job.tools.compiler}"]
-    first = [*compiler, trial.ANY_HOST_COMPILER, f"-Xcompiler={','.join(HOST_FLAGS)}"]
+    first = [*compiler, *trial.options_for(job.tools.nvcc), f"-Xcompiler={','.join(HOST_FLAGS)}"]
     return [*first, *kept, f"-Xcompiler={','.join(last)}"]
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -18,7 +17,7 @@ from pycumem.nvcc.arguments import INPUT, UNKNOWN, Argument
 from pycumem.nvcc.job import Job
 from pycumem.run import libraries, linking, starter
 from pycumem.run.calls import checked_call
-from pycumem.run.tools import STAND_IN, Tools, binutil
+from pycumem.run.tools import STAND_IN, Tools, binutil, host_compiler
 
 # These make nothing that could be checked, so they are left to nvcc.
 FOR_NVCC = {
@@ -34,7 +33,7 @@ FAILED = 1
 def main(argv: Sequence[str] | None = None) -> int:
     words = arguments.with_environment(sys.argv[1:] if argv is None else argv)
     try:
-        tools = Tools.find()
+        tools = Tools.find(words)
         given = list(arguments.Grammar(checked_call([tools.nvcc, "--help"])).read(words))
         if _is_for_nvcc(given):
             plain = [word for argument in given for word in argument.words]
@@ -60,13 +59,9 @@ def _is_for_nvcc(given: list[Argument]) -> bool:
 
 
 def _with_host_compiler(job: Job) -> Tools:
-    if not (named := job.value("-ccbin")):
-        return job.tools
-    if not (
-        compiler := shutil.which(os.path.join(named, "g++") if os.path.isdir(named) else named)
-    ):
-        raise UsageError(f"-ccbin names {named}, where there is no compiler")
-    return dataclasses.replace(job.tools, compiler=os.path.abspath(compiler))
+    """An options file may name it too."""
+    compiler = host_compiler(word for each in job.all("-ccbin") for word in each.words)
+    return dataclasses.replace(job.tools, compiler=os.path.abspath(compiler or job.tools.compiler))
 
 
 def _build(job: Job) -> None:

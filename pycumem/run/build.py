@@ -27,7 +27,7 @@ HOST_FLAGS = ["-gdwarf-4", "-g1", "-fno-optimize-sibling-calls", "-ffunction-sec
 PLAIN_PTX = "-Xfatbin=-compress=false"
 NVCC_FLAGS = [
     "-c", PLAIN_PTX, "--extended-lambda", "--expt-relaxed-constexpr",
-    trial.ANY_HOST_COMPILER, "-Wno-deprecated-declarations",
+    "-Wno-deprecated-declarations",
     "-diag-suppress=177,550",  # unused variables
 ]  # fmt: skip
 EXTERN_VARIABLE = r"\bextern\b[^;(){}]*__(device|constant|managed)__[^;(){}]*;"
@@ -156,6 +156,7 @@ class Job:
         command = [
             *(self.tools.nvcc, name, "-o", f"{name}.o", f"-ccbin={self.tools.compiler}"),
             *NVCC_FLAGS,
+            *trial.options_for(self.tools.nvcc),
             _toolkit.MIXED_VERSIONS,
             self.options.target.option,
             "-G" if self.options.debug else "-lineinfo",

@@ -23,7 +23,7 @@ VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
 
 def built(project: Project, options: Options) -> contextlib.AbstractContextManager[Path]:
     """The folder of the built program."""
-    tools = Tools.find()
+    tools = Tools.find(options.compiler)
 
     def make(folder: Path) -> None:
         from pycumem.run.build import build  # slow to import, and often not needed
@@ -50,7 +50,9 @@ def kept(facts: list[object] | None, make: Callable[[Path], None]) -> Iterator[P
 
 def holds(project: Project, options: Options) -> bool:
     """Whether the project has been built before."""
-    return project.complete and _is_intact(_home() / _key(_facts(project, options, Tools.find())))
+    return project.complete and _is_intact(
+        _home() / _key(_facts(project, options, Tools.find(options.compiler)))
+    )
 
 
 def _digest(folder: Path) -> bytes:

@@ -96,7 +96,10 @@ def _lost_global(project: Project, launch: str) -> list[str]:
 
 def _missing_header(project: Project, name: str, line: int, header: str) -> BuildError:
     if package := next((p for start, p in PACKAGES.items() if header.startswith(start)), None):
-        message = f"{header} is part of a library that is not installed: pip install {package}."
+        message = (
+            f"{header} is part of a library that the nvcc in use lacks; `pycumem info` names that "
+            f"nvcc. For a wheel's, pip install {package}. $PYCUMEM_NVCC chooses another."
+        )
     elif header.lower() in ("windows.h", "conio.h", "tchar.h", "stdafx.h"):
         message = f"{header} is only on Windows: remove this line, and what needs it."
     else:

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from pycumem import _toolkit
@@ -14,6 +15,7 @@ from pycumem.run import trial
 from pycumem.run.calls import call, checked_call
 from pycumem.run.result import BuildError
 
+CCBIN = re.compile(r"\0(?:-ccbin|--compiler-bindir)[=\0]([^\0]+)")  # in words joined by NULs
 STAND_IN = Path(__file__).parents[1] / "libpycumem_cudart.so"
 INSTALL_HOST_TOOLS = (
     "install it with `sudo apt install g++` (Debian, Ubuntu, WSL), `sudo dnf install gcc-c++` "
@@ -27,15 +29,16 @@ class Tools:
     compiler: str
 
     @classmethod
-    def find(cls) -> Tools:
-        """Of several nvccs, the first that works; if none does, `flaw` says why of the first."""
-        nvccs, compiler = _toolkit.nvccs(), host_compiler()
+    def find(cls, options: Iterable[str] = ()) -> Tools:
+        """Of several nvccs, the first that works; if none does, `flaw` says why of the first.
+        nvcc's `options` may name the host's compiler."""
+        nvccs, compiler = _toolkit.nvccs(), host_compiler(options)
         if nvccs and not os.path.isfile(nvccs[0]):
             raise BuildError(f"$PYCUMEM_NVCC names {nvccs[0]}, where there is no program.")
         if nvccs and compiler:
-            pairs = [cls(nvcc, os.path.abspath(compiler)) for nvcc in nvccs]
-            working = (pair for pair in pairs if len(pairs) == 1 or not pair.flaw())
-            return next(working, pairs[0])
+            compiler = os.path.abspath(compiler)
+            working = (nvcc for nvcc in nvccs if len(nvccs) == 1 or trial.works(nvcc, compiler))
+            return cls(next(working, nvccs[0]), compiler)
         needs = []
         if not nvccs:
             needs.append(f"run needs nvcc, which was not found: {_toolkit.INSTALL_COMPILER}.")
@@ -58,9 +61,17 @@ class Tools:
         return trial.runtime_version(self.nvcc)
 
 
-def host_compiler() -> str | None:
-    names = [os.environ.get("NVCC_CCBIN"), "g++", os.environ.get("CXX"), "c++", "clang++"]
-    return next(filter(None, map(shutil.which, filter(None, names))), None)
+def host_compiler(options: Iterable[str] = ()) -> str | None:
+    """As for nvcc, the last -ccbin or else $NVCC_CCBIN names it, or the folder that holds it."""
+    named = [("$NVCC_CCBIN", os.environ.get("NVCC_CCBIN"))]
+    named += [("-ccbin", name) for name in CCBIN.findall("\0".join(["", *options]))]
+    source, name = named[-1]
+    if not name:
+        usual = filter(None, ["g++", os.environ.get("CXX"), "c++", "clang++"])
+        return next(filter(None, map(shutil.which, usual)), None)
+    if path := shutil.which(os.path.join(name, "g++") if os.path.isdir(name) else name):
+        return path
+    raise BuildError(f"{source} names {name}, where there is no compiler.")
 
 
 def ptxas() -> str | None:

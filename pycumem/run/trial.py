@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import os
 import re
 import shutil
 import tempfile
@@ -15,7 +16,8 @@ from pycumem.run.calls import call
 from pycumem.run.result import BuildError
 
 OLDEST_CUDA = 12
-ANY_HOST_COMPILER = "-allow-unsupported-compiler"  # one that is a little too new often works
+ANY_HOST_COMPILER = "-allow-unsupported-compiler"
+MIXED_WHEELS = Path(__file__).with_name("mixed_wheels")
 CHOOSE_ANOTHER = "set CUDA_HOME to another toolkit"
 PROGRAM = """
 #include <iostream>
@@ -46,27 +48,49 @@ def runtime_version(nvcc: str) -> int:
     return 1000 * major + 10 * minor
 
 
-def flaw(nvcc: str, compiler: str) -> str | None:
-    """None if they work. Only that answer is remembered, so a cure takes effect at once."""
-    mismatch = _toolkit.wheel_mismatch(nvcc)
-    facts = [mismatch, *((path, Path(path).stat().st_mtime_ns) for path in (nvcc, compiler))]
-    passed = cache_folder() / "compilers" / hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
-    with contextlib.suppress(OSError):
-        passed.stat()
-        return None
+def options_for(nvcc: str) -> list[str]:
+    """What lets it work with a g++ that is a little too new, or with wheels of mixed releases."""
+    mending = [f"-I{MIXED_WHEELS}"] if _toolkit.wheel_mismatch(nvcc) else []
+    return [ANY_HOST_COMPILER, *mending]
+
+
+def works(nvcc: str, compiler: str) -> bool:
     try:
-        runtime_version(nvcc)
+        return not _failure(nvcc, compiler)
+    except BuildError:
+        return False
+
+
+def flaw(nvcc: str, compiler: str) -> str | None:
+    """Why they cannot build even a correct program, in one line with the cure; or None."""
+    try:
+        failure = _failure(nvcc, compiler)
     except BuildError as error:
         return str(error)
-    if failure := _build(nvcc, compiler, ANY_HOST_COMPILER):
-        if mismatch:
-            return f"nvcc builds nothing, since {mismatch}, or {CHOOSE_ANOTHER}."
-        first = re.search(r".*\b(error|fatal)\b.*", failure)
-        said = (first[0] if first else failure).strip()[:300]
-        return _too_new(nvcc, compiler) or (
-            f"{nvcc} with {compiler} cannot build even a small correct program "
-            f"({said}): {CHOOSE_ANOTHER}, or NVCC_CCBIN to another g++."
-        )
+    if not failure:
+        return None
+    if too_new := _too_new(nvcc, compiler):
+        return too_new
+    if mismatch := _toolkit.wheel_mismatch(nvcc):
+        return f"nvcc builds nothing, since {mismatch}, or {CHOOSE_ANOTHER}."
+    first = re.search(r".*\b(error|fatal)\b.*", failure)
+    said = (first[0] if first else failure).strip()[:300]
+    return (
+        f"{nvcc} with {compiler} cannot build even a small correct program ({said}): "
+        f"{CHOOSE_ANOTHER}, or NVCC_CCBIN to another g++."
+    )
+
+
+def _failure(nvcc: str, compiler: str) -> str | None:
+    """Only a success is remembered, so that a cure takes effect at once."""
+    stamps = [(path, Path(path).stat().st_mtime_ns) for path in (nvcc, compiler)]
+    key = hashlib.sha256(ascii([stamps, _toolkit.wheel_mismatch(nvcc)]).encode()).hexdigest()
+    passed = cache_folder() / "compilers" / key[:32]
+    if os.path.exists(passed):
+        return None
+    runtime_version(nvcc)
+    if failure := _build(nvcc, compiler, *options_for(nvcc)):
+        return failure
     with contextlib.suppress(OSError):
         passed.parent.mkdir(0o700, parents=True, exist_ok=True)
         passed.touch()
@@ -91,12 +115,8 @@ def _too_new(nvcc: str, compiler: str) -> str | None:
     major, minor = release(nvcc)
     newest = int(limit[1])
     older = next(filter(shutil.which, (f"g++-{number}" for number in range(newest, 0, -1))), None)
-    cure = (
-        f"set NVCC_CCBIN={older}"
-        if older
-        else f"install an older one, as with `sudo apt install g++-{newest}`, and set "
-        f"NVCC_CCBIN=g++-{newest}"
-    )
+    cure = older or f"an older one (`sudo apt install g++-{newest}`)"
     return (
-        f"{compiler} is too new for nvcc {major}.{minor}, which takes g++ up to {newest}: {cure}."
+        f"{compiler} is too new for nvcc {major}.{minor}, which takes g++ up to {newest}: name "
+        f"{cure} in NVCC_CCBIN, or in the build's -ccbin if it has one."
     )

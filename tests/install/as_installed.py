@@ -13,7 +13,8 @@ from pycumem import cli
 
 home = Path(pycumem.__file__).parent
 assert home.is_relative_to(sys.prefix), home
-for name in "py.typed", "_core.pyi", "libpycumem_cudart.so", "run/starter.c":
+shipped = ["py.typed", "_core.pyi", "libpycumem_cudart.so", "run/starter.c"]
+for name in [*shipped, "run/mixed_wheels/crt/host_runtime.h"]:
     assert (home / name).exists(), name
 assert Path(sys.prefix, "bin/pycumem-nvcc").exists()
 

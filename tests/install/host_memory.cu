@@ -1,4 +1,4 @@
-// Uses of pinned, managed and registered memory, chosen by name. Only two of them launch a kernel.
+// Uses of pinned, managed and registered memory, chosen by name. Few of them launch a kernel.
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -61,6 +61,23 @@ void launches_on_registered() {
     twice<<<1, 32>>>(own);
 }
 
+struct Rows {
+    int count, *first;
+};
+__global__ void clear(Rows rows) {
+    rows.first[0] = 0;
+}
+
+void launches_on_it_in_a_struct() {
+    cudaHostRegister(own, sizeof own, cudaHostRegisterMapped);
+    clear<<<1, 1>>>({1, own});
+}
+
+void manages_much() {
+    void *managed;
+    cudaMallocManaged(&managed, 200 << 20);
+}
+
 void launches() {
     int *pinned, *managed;
     cudaMallocHost(&pinned, 64);
@@ -111,6 +128,8 @@ int main(int, char **argv) {
     CASE(registers);
     CASE(asks_for_its_address);
     CASE(launches_on_registered);
+    CASE(launches_on_it_in_a_struct);
+    CASE(manages_much);
     CASE(launches);
     CASE(reads_early);
     CASE(frees_twice);

@@ -78,7 +78,28 @@ def test_a_toolkit_is_taken_over_wheels_that_do_not_match(wheel, tmp_path, capsy
     assert re.search(listing, capsys.readouterr().out)
 
 
-def test_with_only_those_the_cause_and_the_cure_are_named(wheel):
+def test_with_only_those_a_launch_is_mended(tmp_path, monkeypatch):
+    """They are played by the real nvcc, behind a header whose macro takes other parameters."""
+    site = tmp_path / "site-packages"
+    install(site, nvidia_cuda_nvcc="13.0.88", nvidia_cuda_crt="13.4.92")
+    header = "#include_next <crt/host_runtime.h>\n#undef __cudaLaunch\n#define __cudaLaunch(a,b,c)"
+    (site / "crt").mkdir()
+    (site / "crt/host_runtime.h").write_text(header)
+    nvcc = nvcc_in(site / "nvidia/cu13", f'exec {Tools.find().nvcc} "$@" -I{site}')
+    monkeypatch.setenv("PYCUMEM_NVCC", nvcc)
+    source = """__global__ void set(int *p, int value) { p[threadIdx.x] = value; }
+    int main() {
+        int *p;
+        cudaMallocManaged(&p, 8);
+        set<<<1, 2>>>(p, 7);
+        cudaDeviceSynchronize();
+        return p[1];
+    }"""
+    result = run_source(source, device="cpu", ignore=["leak"])
+    assert (result.exit_status, result.findings) == (7, []), result.report()
+
+
+def test_where_that_is_not_enough_the_cause_and_the_cure_are_named(wheel):
     wheel(MISMATCHED, crt="13.4.92")
     result = run_source(PROGRAM, device="cpu")
     assert result.outcome == "build-error"
@@ -109,12 +130,23 @@ def test_a_named_nvcc_that_is_not_there_is_refused(wheel, monkeypatch):
     assert "$PYCUMEM_NVCC names /no/such/nvcc" in run_source(PROGRAM, device="cpu").ending
 
 
+def test_the_compiler_that_is_named_is_the_one_that_is_tried(wheel, tmp_path, monkeypatch):
+    wheel()
+    home = nvcc_in(tmp_path / "home", f'case "$*" in *older*) exit ;; esac\n{TOO_NEW}')
+    older = script(tmp_path / "older/g++", "")
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path / "home"))
+    for options in ["-ccbin", older], [f"--compiler-bindir={tmp_path}/older"]:
+        assert Tools.find(options) == Tools(home, older)
+    monkeypatch.setenv("NVCC_CCBIN", "g++-99")
+    assert "$NVCC_CCBIN names g++-99" in run_source(PROGRAM, device="cpu").ending
+
+
 def test_a_compiler_that_is_too_new_gets_one_line_with_the_cure(wheel, tmp_path):
     wheel(TOO_NEW)
     [line] = run_source(PROGRAM, device="cpu").ending.splitlines()
     assert re.search(r"g\+\+ is too new for nvcc 13.0.*apt install g\+\+-15.*NVCC_CCBIN", line)
     script(tmp_path / "path/g++-13", "")
-    assert run_source(PROGRAM, device="cpu").ending.endswith(": set NVCC_CCBIN=g++-13.")
+    assert run_source(PROGRAM, device="cpu").ending.count("name g++-13 in NVCC_CCBIN")
 
 
 def test_the_programs_own_error_is_not_laid_on_the_compiler(wheel):
@@ -177,7 +209,7 @@ def test_the_extra_for_cupy_12_holds_nothing_of_cuda_13():
 def test_info_says_when_cupy_has_been_moved(tmp_path, monkeypatch, major, cupy, warns):
     install(tmp_path, **{cupy: "14.0.1"})
     monkeypatch.setattr(sys, "path", [str(tmp_path)])
-    monkeypatch.setattr(_toolkit, "nvrtc", lambda: "libnvrtc.so")
+    monkeypatch.setattr(_toolkit, "nvrtc", lambda: f"nvidia/cu{major}/lib/libnvrtc.so")
     monkeypatch.setattr(_core, "nvrtc_version", lambda _: (major, 0))
     assert ("pycumem[compiler-cu12]" in info.nvrtc()) == warns
 

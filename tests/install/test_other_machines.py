@@ -66,6 +66,7 @@ def test_kernels_reach_it_and_are_checked(run_on, name):
         ("reads_early", "missing-sync", "The host read"),
         ("frees_twice", "invalid-free", "a second time"),
         ("reads_freed", "use-after-free", "managed"),
+        ("manages_much", "api-error", "pins managed memory"),
     ],
 )
 def test_its_misuse_is_found_under_wsl(run_on, case, kind, words):
@@ -86,7 +87,9 @@ def test_registering_answers_as_the_driver_does_and_copies_go_on(run_on, name, c
     assert run_on(name, "registers")[0].stdout == f"{code} 9\n"
 
 
-@pytest.mark.parametrize("case", ["asks_for_its_address", "launches_on_registered"])
+@pytest.mark.parametrize(
+    "case", ["asks_for_its_address", "launches_on_registered", "launches_on_it_in_a_struct"]
+)
 def test_registered_memory_that_kernels_cannot_reach_is_refused_with_the_cure(run_on, case):
     done, kinds, result = run_on("wsl", case)
     assert (result["outcome"], kinds) == ("unsupported", [])

@@ -11,7 +11,7 @@
 #include "cudart/runtime/submit.h"
 
 /* cudaMalloc takes only bytes, so messages learn a buffer's element from the first kernel. */
-static bool inspect_pointer(App *app, const CType *type, const void *argument) {
+static void inspect_pointer(App *app, const CType *type, const void *argument) {
     const void *pointer;
     memcpy((void *)&pointer, argument, sizeof pointer);
     Allocation *allocation = ledger_find(&app->device->ledger, (uintptr_t)pointer);
@@ -24,7 +24,18 @@ static bool inspect_pointer(App *app, const CType *type, const void *argument) {
                     "%s was given the host's placeholder for %s. Use the variable by name in the "
                     "kernel, or pass the address from cudaGetSymbolAddress.",
                     app->kernel, variable);
-    return app_check_reachable(app, allocation);
+}
+
+/* A pointer may be any word of the arguments, as within a struct. */
+static bool check_reachable(App *app, const Launch *launch) {
+    size_t size = launch->kernel->entry->function->parameter_bytes;
+    if (!app->device->backend->hides_mapped) return true;
+    for (size_t at = 0; at + sizeof(Address) <= size; at += sizeof(Address)) {
+        Address word;
+        memcpy(&word, launch->arguments + at, sizeof word);
+        if (!app_check_reachable(app, ledger_find(&app->device->ledger, word))) return false;
+    }
+    return true;
 }
 
 /* The core would refuse it too, but with its advice as part of the message. */
@@ -95,11 +106,10 @@ static bool prepare(App *app, const LaunchWork *work, Launch *launch) {
         .spellings = lines_spellings(&app->lines, &app->callers),
         .footprint = &app->footprint};
     VEC_EACH(parameter, &kernel->entry->parameters)
-        if (parameter->type.value.kind == CTYPE_POINTER &&
-            !inspect_pointer(app, &parameter->type, work->arguments + parameter->ptx->offset))
-            return false;
+        if (parameter->type.value.kind == CTYPE_POINTER)
+            inspect_pointer(app, &parameter->type, work->arguments + parameter->ptx->offset);
     app_fit_launch(app, launch);
-    return check_shape(app, launch) &&
+    return check_shape(app, launch) && check_reachable(app, launch) &&
            (!request->is_cooperative || cooperative_check(app, request->kernel, launch));
 }
 

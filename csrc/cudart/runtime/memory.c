@@ -73,6 +73,9 @@ bool app_allocate(App *app, MemoryType type, size_t size, void **pointer) {
                              .size = size,
                              .is_managed = type == MEMORY_MANAGED};
     Allocation *allocation = allocate_named(app, request);
+    if (!allocation && request.is_managed && app->device->backend->hides_mapped)
+        app_hint(app, "On this GPU pycumem pins managed memory, and WSL2 allows little of that. "
+                      "Use a smaller input, or --device cpu.");
     if (!allocation) return false;
     *pointer = (void *)(uintptr_t)allocation->range.start;
     return true;
