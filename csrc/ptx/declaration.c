@@ -1,7 +1,6 @@
 /* Declarations of variables, registers and parameters, with their initialisers. */
 #include <stdio.h>
 
-#include "base/numbers.h"
 #include "ptx/parser.h"
 
 enum { MAX_DIMENSIONS = 8 };
@@ -320,7 +319,7 @@ PtxVariables declaration_parameters(Parser *parser) {
         parameter->span = lexer_span_from(parser, common.span);
         if (parameter->range && common.space != PTX_REG)
             parser_fail(parser, parameter->span, "a parameter cannot take <N>");
-        parameter->offset = round_up(offset, common.alignment);
+        parameter->offset = (offset + common.alignment - 1) & ~(size_t)(common.alignment - 1);
         offset = parameter->offset + parameter->size;
         PARSER_PUSH(parser, declared, parameter);
     }
