@@ -52,6 +52,8 @@ def test_info_says_what_to_install(monkeypatch, capsys):
     monkeypatch.setattr(_toolkit, "nvrtc", refuse)
     monkeypatch.setattr(_toolkit, "nvccs", list)
     monkeypatch.setenv("PATH", "")
+    for name in "CXX", "NVCC_CCBIN":
+        monkeypatch.delenv(name, raising=False)
     text = info(capsys)
     assert "GPU missing: none here" in text
     assert text.count("pycumem[compiler]") == 2

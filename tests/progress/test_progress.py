@@ -70,7 +70,8 @@ int main() {
 @pytest.fixture
 def environment(tmp_path):
     """With an empty cache, so that a program is really built."""
-    ours = {"PYTHONPATH": str(Path(cm.__file__).parents[1]), "TERM": "xterm"}
+    path = [str(Path(cm.__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
+    ours = {"PYTHONPATH": os.pathsep.join(path), "TERM": "xterm"}
     return {**os.environ, **ours, "PYCUMEM_CACHE": str(tmp_path), "IPYTHONDIR": str(tmp_path)}
 
 

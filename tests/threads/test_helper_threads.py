@@ -104,7 +104,9 @@ if not (child := os.fork()):
 with multiprocessing.get_context("fork").Pool(2) as pool:
     print(before[0], os.waitpid(child, 0)[1], pool.map(launch, range(2)) == [before] * 2)
 """
-    assert output_of(PRELUDE + code, OPENBLAS_NUM_THREADS="1") == "True 0 True\n"
+    # NVRTC starts any driver that it finds, and Python 3.12 warns of that one's thread at a fork.
+    quiet = {"OPENBLAS_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore:This process"}
+    assert output_of(PRELUDE + code, **quiet) == "True 0 True\n"
 
 
 @pytest.mark.unsanitized
@@ -154,7 +156,8 @@ def test_scripts_tests_and_cells_take_the_option(tmp_path):
         "def test_it(cumem_device): assert cumem_device.threads == 5\n"
     )
     assert run_python("-m", "pycumem", "run", script, "--device=cpu", "--threads=5").stdout == "5\n"
-    tested = run_python("-m", "pytest", script, "--cumem-device=cpu", "--cumem-threads=5")
+    plugin = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "pycumem.pytest_plugin"}
+    tested = run_python("-m", "pytest", script, "--cumem-device=cpu", "--cumem-threads=5", **plugin)
     assert "1 passed" in tested.stdout
 
 
